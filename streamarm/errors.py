@@ -1,0 +1,9 @@
+"""Errors whose message is written for the user."""
+
+
+class StreamarmError(Exception):
+    """A failure that the command line reports in one line, with no traceback."""
+
+
+class InputError(StreamarmError, ValueError):
+    """A setting, file or event that cannot be used."""

@@ -1,0 +1,1 @@
+"""Baskets in, itemsets out: the algorithms and the kernels that they share."""

@@ -1,0 +1,67 @@
+"""Baskets as arrays of item ids."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamarm.mining.kernel import Indexes, Int32s, Int64s, kernel
+
+
+class Baskets(NamedTuple):
+    """Basket `b` is `items[starts[b]:starts[b] + sizes[b]]`: distinct ids, in any order."""
+
+    starts: Int64s
+    sizes: Int32s
+    items: Int32s
+
+    @property
+    def total(self) -> int:
+        return len(self.starts)
+
+    def take(self, which: Indexes | slice) -> "Baskets":
+        return Baskets(self.starts[which], self.sizes[which], self.items)
+
+
+class Ranking(NamedTuple):
+    """The items worth mining. Rank 0 is the commonest; an item that is left out has rank -1."""
+
+    item_of: Int32s
+    rank_of: Int32s
+
+
+def commonest_first(item_counts: Int64s, min_count: int) -> Ranking:
+    frequent = np.flatnonzero(item_counts >= min_count)
+    item_of = frequent[np.argsort(-item_counts[frequent], kind="stable")].astype(np.int32)
+    rank_of = np.full(len(item_counts), -1, np.int32)
+    rank_of[item_of] = np.arange(len(item_of))
+    return Ranking(item_of, rank_of)
+
+
+@kernel
+def count_items(baskets: Baskets, item_counts: Int64s, step: int) -> None:
+    starts, sizes, items = baskets
+    for basket in range(len(starts)):
+        for at in range(starts[basket], starts[basket] + sizes[basket]):
+            item_counts[items[at]] += step
+
+
+def without_repeats(sizes: Int32s, items: Int32s, catalogue_size: int) -> Baskets:
+    """Baskets from back-to-back item lists, in which an item may repeat."""
+    baskets = Baskets(np.empty(len(sizes), np.int64), np.empty_like(sizes), np.empty_like(items))
+    kept = _drop_repeats(sizes, items, np.full(catalogue_size, -1, np.int32), baskets)
+    return baskets._replace(items=baskets.items[:kept])
+
+
+@kernel
+def _drop_repeats(sizes: Int32s, items: Int32s, last_basket: Int32s, out: Baskets) -> int:
+    read = written = 0
+    for basket in range(len(sizes)):
+        out.starts[basket] = written
+        for at in range(read, read + sizes[basket]):
+            item = items[at]
+            out.items[written] = item
+            written += last_basket[item] != basket
+            last_basket[item] = basket
+        read += sizes[basket]
+        out.sizes[basket] = written - out.starts[basket]
+    return written

@@ -1,0 +1,1 @@
+"""Itemsets in, rules out: thresholds, the budget, measures, queries and deltas."""

@@ -1,0 +1,69 @@
+"""The loosest thresholds whose result fits the budget.
+
+The choices form a ladder: the view's own thresholds, then ever shorter itemsets down to pairs, then ever higher counts.
+Each rung's result is part of the one before, so there is one first rung that fits, and the window alone decides it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from streamarm.rules.frequent import Frequent
+from streamarm.rules.generate import strong_rules
+from streamarm.rules.ruleset import Rules
+from streamarm.rules.thresholds import Thresholds
+
+
+class Rung(NamedTuple):
+    min_count: int
+    max_length: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """The exact rules of a window, and the thresholds at which they are exact."""
+
+    rules: Rules
+    min_count: int
+    max_length: int | None
+    limited: bool
+
+
+class Ladder:
+    def __init__(self, thresholds: Thresholds, baskets: int) -> None:
+        self._thresholds = thresholds
+        self._min_count = thresholds.count_for(baskets)
+        # The subsets of one itemset this long already pass the budget, so the cap hides nothing.
+        beyond_budget = thresholds.max_itemsets.bit_length() + 1
+        self._max_length = min(thresholds.max_length or beyond_budget, beyond_budget)
+        self._shortenings = max(self._max_length - 2, 0)
+
+    def rung(self, step: int) -> Rung:
+        shortened = min(step, self._shortenings)
+        return Rung(self._min_count + step - shortened, self._max_length - shortened)
+
+    def step_of(self, result: Result | None) -> int:
+        """The step nearest to an earlier result's thresholds."""
+        if result is None or not result.limited or result.max_length is None:
+            return 0
+        raised = result.min_count - self._thresholds.count_for(result.rules.frequent.baskets)
+        return self._max_length - result.max_length + (max(result.min_count - self._min_count, 0) if raised else 0)
+
+    def loosest_needed(self, result: Result | None) -> Rung:
+        """The rung that proves `result` to be the first that fits: the one before it."""
+        return self.rung(max(self.step_of(result) - 1, 0))
+
+    def climb(self, mine: Callable[[Rung], Frequent | None], previous: Result | None) -> Result:
+        """Search outwards from the previous rung, then bisect. `mine` returns None past the itemset budget."""
+        failing, fitting, rules = -1, 0, None
+        step, stride = self.step_of(previous), 1
+        while rules is None or fitting - failing > 1:
+            frequent = mine(self.rung(step))
+            if frequent is not None and (found := strong_rules(frequent, self._thresholds)) is not None:
+                fitting, rules = step, found
+            else:
+                failing = step
+            step = failing + stride if rules is None else max(fitting - stride, (failing + fitting) // 2)
+            stride *= 2
+        min_count, max_length = self.rung(fitting)
+        return Result(rules, min_count, max_length if fitting else self._thresholds.max_length, limited=fitting > 0)

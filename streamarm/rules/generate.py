@@ -1,0 +1,58 @@
+"""Strong rules from frequent itemsets, with consequents of any size."""
+
+import numpy as np
+
+from streamarm.mining.kernel import Int32s, Int64s, kernel
+from streamarm.mining.trie import ROOT, Trie, child
+from streamarm.rules.frequent import Frequent
+from streamarm.rules.ruleset import Rules
+from streamarm.rules.thresholds import MAX_COUNT, Thresholds
+
+
+def strong_rules(frequent: Frequent, thresholds: Thresholds) -> Rules | None:
+    """The rules, or None if there are more than the budget allows."""
+    # No ratio of two counts lies between the threshold and `nearest`, whose terms cannot overflow.
+    nearest = thresholds.min_confidence.limit_denominator(MAX_COUNT)
+    confidence = (nearest.numerator, nearest.denominator, int(nearest < thresholds.min_confidence))
+    trie = frequent.trie
+    found = np.empty((thresholds.max_rules, 3), np.int32)
+    stack = np.empty((4, trie.depth + 1), np.int32)
+    total = _generate(trie, frequent.counts, confidence, thresholds.max_consequent or trie.depth, stack, found)
+    return None if total < 0 else Rules(frequent, found[:total].T.copy())
+
+
+@kernel
+def _generate(
+    trie: Trie, counts: Int64s, confidence: tuple[int, int, int], max_consequent: int, stack: Int32s, found: Int32s
+) -> int:
+    """Move items to the consequent one at a time. That only lowers confidence, so a weak rule ends its branch."""
+    parent, item, length, first_child, subsets = trie
+    numerator, denominator, least_surplus = confidence
+    path, antecedents, consequents, next_place = stack[0], stack[1], stack[2], stack[3]
+    total = 0
+    for itemset in range(1, len(parent)):
+        size, node = length[itemset], itemset
+        if size < 2:
+            continue
+        for place in range(size - 1, -1, -1):
+            path[place], node = item[node], parent[node]
+        moved = 0
+        antecedents[0], consequents[0], next_place[0] = itemset, ROOT, 0
+        while moved >= 0:
+            place = next_place[moved]
+            if place == size:
+                moved -= 1
+                continue
+            next_place[moved] += 1
+            antecedent = subsets[antecedents[moved], place - moved]
+            if counts[itemset] * denominator - counts[antecedent] * numerator < least_surplus:
+                continue
+            if total == len(found):
+                return -1
+            consequent = child(first_child, item, np.int64(consequents[moved]), path[place])
+            found[total, 0], found[total, 1], found[total, 2] = itemset, antecedent, consequent
+            total += 1
+            if moved + 2 < size and moved + 1 < max_consequent:
+                moved += 1
+                antecedents[moved], consequents[moved], next_place[moved] = antecedent, consequent, place + 1
+    return total

@@ -1,0 +1,1 @@
+"""Blocks of events in, exact results out: the incremental miner."""

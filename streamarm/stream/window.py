@@ -1,0 +1,173 @@
+"""The baskets that count right now, and which of them have come and gone since the counts were last settled."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamarm.mining.baskets import Baskets, count_items
+from streamarm.mining.kernel import Int64s
+from streamarm.stream.block import Block
+from streamarm.stream.catalogue import Catalogue
+from streamarm.stream.columns import SlidingArray
+from streamarm.stream.ids import Outcome, Outcomes
+from streamarm.stream.ledger import Entries, Mark
+from streamarm.stream.span import Span
+
+_GONE = np.iinfo(np.int64).max
+_UNKNOWN = np.iinfo(np.int64).min
+_CHUNK = 64
+
+
+class Change(NamedTuple):
+    """Baskets that enter (`step` 1) or leave (`step` -1), and their positions in the log."""
+
+    step: int
+    positions: Int64s
+    baskets: Baskets
+
+
+class Window:
+    """One row for each event. A live row has an age key, its place or its time; any other has the key _GONE.
+
+    Times arrive out of order, so each chunk of rows keeps its lowest key, and expiry reads only the chunks that are due.
+    """
+
+    def __init__(self, span: Span, start: Mark) -> None:
+        self.span = span
+        self.catalogue = Catalogue()
+        self.size = 0
+        self._keys = SlidingArray(np.int64, start.position)
+        self._starts = SlidingArray(np.int64, start.position)
+        self._sizes = SlidingArray(np.int32, start.position)
+        self._lowest_keys = SlidingArray(np.int64, start.position // _CHUNK)
+        self._lines = SlidingArray(np.int32)
+        self._first_lines = SlidingArray(np.int64, start.position // _CHUNK)
+        self._settled = start.position
+        self._leaving: list[tuple[Int64s, Int64s, Int64s]] = []
+        self._replaced = np.empty(0, np.int64)
+        self._newest_missing_key = self._key_of(start)
+        self._cutoff = self._newest_missing_key - span.size
+        self._is_missing_any = start.places > 0
+
+    @property
+    def first(self) -> int:
+        """No basket before this position is in the window."""
+        return self._keys.first
+
+    @property
+    def end(self) -> int:
+        return self._keys.end
+
+    @property
+    def missing_up_to(self) -> int | None:
+        """The newest place or time that belongs in the window but is no longer in the log."""
+        return self._newest_missing_key if self._is_missing_any and self._newest_missing_key > self._cutoff else None
+
+    def apply(self, block: Block, entries: Entries, now: Mark) -> Outcomes:
+        """Take in a block and return its outcomes in this window."""
+        outcomes, is_new = entries.outcomes.copy(), entries.outcomes == Outcome.COUNTED
+        keys = entries.places
+        if self.span.unit == "time":
+            keys = entries.times_us
+            outcomes[is_new & (keys <= entries.newest_us - self.span.size)] = Outcome.LATE
+        if (missing := is_new & (block.stripped_digests != 0)).any():
+            self._is_missing_any = True
+            self._newest_missing_key = max(self._newest_missing_key, int(keys[missing].max()))
+
+        position = self.end
+        self._append(block, np.where(is_new & ~missing, keys, _GONE))
+        if not is_new.all():
+            self._replace(position + np.flatnonzero(outcomes == Outcome.REPLACED), entries.origins, position)
+            self._remove(np.unique(self._live(entries.origins[outcomes == Outcome.VOIDED])))
+        self._cutoff = self._key_of(now) - self.span.size
+        self._expire()
+        return outcomes
+
+    def settle(self) -> list[Change]:
+        """The net changes since the last call, which stay valid until the next `apply`. Item counts follow them."""
+        entering = np.concatenate((self._live(self._replaced), self.positions(self._settled, self.end)))
+        changes = [Change(1, entering, self.baskets(entering))]
+        if self._leaving:
+            positions, starts, sizes = map(np.concatenate, zip(*self._leaving, strict=True))
+            changes.insert(0, Change(-1, positions, Baskets(starts - self._lines.first, sizes, self._lines.values)))
+        for change in changes:
+            count_items(change.baskets, self.catalogue.counts, change.step)
+            self.size += change.step * change.baskets.total
+        self._settled, self._leaving, self._replaced = self.end, [], self._replaced[:0]
+        self._forget_dead_front()
+        return [change for change in changes if change.baskets.total]
+
+    def positions(self, start: int, stop: int) -> Int64s:
+        """The positions of the live baskets in a range."""
+        start = max(start, self.first)
+        return start + np.flatnonzero(self._keys.values[start - self.first : max(stop - self.first, 0)] != _GONE)
+
+    def baskets(self, positions: Int64s | None = None) -> Baskets:
+        rows = self._keys.values != _GONE if positions is None else positions - self.first
+        return Baskets(self._starts.values[rows] - self._lines.first, self._sizes.values[rows], self._lines.values)
+
+    def _key_of(self, mark: Mark) -> int:
+        return mark.newest_us if self.span.unit == "time" else mark.places
+
+    def _live(self, positions: Int64s) -> Int64s:
+        positions = positions[positions >= self.first]
+        return positions[self._keys.values[positions - self.first] != _GONE]
+
+    def _append(self, block: Block, keys: Int64s) -> None:
+        starts, sizes, items = block.baskets
+        first_chunk, end_chunk = self.end // _CHUNK, -(-(self.end + len(block)) // _CHUNK)
+        new_chunks = np.arange(self._lowest_keys.end, end_chunk)
+        self._first_lines.extend(self._lines.end + starts[np.maximum(new_chunks * _CHUNK - self.end, 0)], len(new_chunks))
+        self._lowest_keys.extend(_UNKNOWN, len(new_chunks))
+        self._lowest_keys.values[first_chunk - self._lowest_keys.first] = _UNKNOWN
+        self._keys.extend(keys, len(block))
+        self._starts.extend(self._lines.end + starts, len(block))
+        self._sizes.extend(sizes, len(block))
+        self._lines.extend(self.catalogue.ids(block.names)[items], len(items))
+
+    def _replace(self, edits: Int64s, origins: Int64s, block_position: int) -> None:
+        """Point each edited basket at the lines of its last edit."""
+        targets, last = np.unique(origins[edits - block_position][::-1], return_index=True)
+        live = self._live(targets)
+        edits = edits[::-1][last][targets.searchsorted(live)]
+        self._replaced = np.concatenate((self._replaced, self._uncount(live)))
+        for column in (self._starts.values, self._sizes.values):
+            column[live - self.first] = column[edits - self.first]
+
+    def _remove(self, positions: Int64s) -> None:
+        self._uncount(positions)
+        self._keys.values[positions - self.first] = _GONE
+
+    def _uncount(self, positions: Int64s) -> Int64s:
+        """Record that the counted ones among these live baskets leave, and return them."""
+        counted = positions[positions < self._settled]
+        if len(self._replaced):
+            counted = counted[~np.isin(counted, self._replaced)]
+        if len(counted):
+            rows = counted - self.first
+            self._leaving.append((counted, self._starts.values[rows], self._sizes.values[rows]))
+        return counted
+
+    def _expire(self) -> None:
+        due = np.flatnonzero(self._lowest_keys.values <= self._cutoff)
+        positions = ((due + self._lowest_keys.first) * _CHUNK)[:, None] + np.arange(_CHUNK)
+        keys = self._keys.values.take(positions - self.first, mode="clip")
+        keys[(positions < self.first) | (positions >= self.end)] = _GONE
+        expired = keys <= self._cutoff
+        self._remove(positions[expired])
+        keys[expired] = _GONE
+        self._lowest_keys.values[due] = keys.min(axis=1)
+
+    def _forget_dead_front(self) -> None:
+        lowest = self._lowest_keys.values
+        if len(lowest) < 2 or lowest[0] != _GONE:
+            return
+        alive = lowest != _GONE
+        alive[-1] = True
+        dead = int(alive.argmax())
+        self._lines.forget_before(int(self._first_lines.values[dead]))
+        chunk = self._lowest_keys.first + dead
+        for chunks in (self._lowest_keys, self._first_lines):
+            chunks.forget_before(chunk)
+        for rows in (self._keys, self._starts, self._sizes):
+            rows.forget_before(chunk * _CHUNK)
