@@ -1,7 +1,6 @@
 """The daemon's engine, in process and without Redis."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 
 from streamarm.errors import InputError
 from streamarm.formats.blocks import block_of_baskets, block_of_events
-from streamarm.formats.events import Event, Line, fault, from_records
+from streamarm.formats.events import Event, Line, fault, from_records, now_us
 from streamarm.formats.files import read_records
 from streamarm.rules.itemsets import Itemsets
 from streamarm.rules.ruleset import Rules
@@ -62,7 +61,7 @@ class Miner:
 
     def update(self, baskets: Iterable[Iterable[Any] | Mapping[str, Any]] | str | os.PathLike[str]) -> None:
         """Add baskets or events, from an iterable or a file. If one is bad, raise InputError and add none."""
-        block = _block(baskets, time.time_ns() // 1000)
+        block = _block(baskets, now_us())
         if not len(block):
             return
         engine = self._engine
@@ -99,23 +98,23 @@ class Miner:
         return self._result.limited
 
 
-def _block(source: Any, now_us: int) -> Block:
+def _block(source: Any, arrival_us: int) -> Block:
     if isinstance(source, str | os.PathLike):
-        events = _events_of_file(Path(source), now_us)
+        events = _events_of_file(Path(source), arrival_us)
     elif hasattr(source, "columns") or isinstance(source, Mapping):
         raise InputError("pass a list of baskets or events; of a data frame, pass the column that holds the item lists")
     else:
         baskets = source.to_pylist() if hasattr(source, "to_pylist") else list(source)
         try:
             if set(map(type, baskets)) <= _PLAIN_BASKETS:
-                return block_of_baskets(baskets, arrivals_us=np.full(len(baskets), now_us))
+                return block_of_baskets(baskets, arrivals_us=np.full(len(baskets), arrival_us))
         except TypeError:
             pass  # An item is a map, which only the event format reads.
-        events = [_event(number, basket, now_us) for number, basket in enumerate(baskets)]
-    return block_of_events(events, np.full(len(events), now_us))
+        events = [_event(number, basket, arrival_us) for number, basket in enumerate(baskets)]
+    return block_of_events(events, np.full(len(events), arrival_us))
 
 
-def _event(number: int, basket: Any, now_us: int) -> Event:
+def _event(number: int, basket: Any, arrival_us: int) -> Event:
     if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
         raise InputError(f"basket {number} must be a list of items or an event, not {basket!r}")
     try:
@@ -127,14 +126,14 @@ def _event(number: int, basket: Any, now_us: int) -> Event:
             hash(event.items)
     except (msgspec.ValidationError, TypeError) as error:
         raise InputError(f"basket {number}: {error}") from error
-    if problem := fault(event, now_us):
+    if problem := fault(event, arrival_us):
         raise InputError(f"basket {number}: {problem}")
     return event
 
 
-def _events_of_file(path: Path, now_us: int) -> list[Event]:
+def _events_of_file(path: Path, arrival_us: int) -> list[Event]:
     records = list(read_records(path))
-    batch = from_records([record.json for record in records], now_us)
+    batch = from_records([record.json for record in records], arrival_us)
     for number, error, _ in batch.rejections:
         raise InputError(f"{path}, line {records[number].line}: {error}")
     return batch.events

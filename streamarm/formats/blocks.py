@@ -1,16 +1,18 @@
 """Turn events, or plain baskets, into a block."""
 
+import math
 import numbers
 from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from streamarm.errors import InputError
-from streamarm.formats.events import Event, Line, time_us
+from streamarm.formats.events import Event, Line, time_us, timestamp
 from streamarm.mining.kernel import Int64s
-from streamarm.stream.block import Block, number_distinct
+from streamarm.stream.block import NO_TIME, Block, number_distinct
 
 
 def block_of_events(events: Sequence[Event], arrivals_us: Int64s) -> Block:
@@ -52,6 +54,22 @@ def block_of_baskets(baskets: Sequence[Collection[Any]], **columns: Any) -> Bloc
     return Block.of(names, renumbered[(is_item.cumsum() - 1)[codes]], np.diff(kept_before).astype(np.int32), **columns)
 
 
+def event_json(block: Block, event: int) -> bytes:
+    """An event as the log has it."""
+    starts, sizes, items = block.baskets
+    names = [block.names[item] for item in items[starts[event] : starts[event] + sizes[event]].tolist()]
+    fields: dict[str, Any] = {
+        "id": block.ids and block.ids[event],
+        "version": int(block.versions[event]),
+        "items": names,
+    }
+    if block.times_us[event] != NO_TIME:
+        fields["ts"] = timestamp(int(block.times_us[event]))
+    if block.attrs and block.attrs[event]:
+        fields["attrs"] = block.attrs[event]
+    return msgspec.json.encode(fields)
+
+
 def _name(value: Any) -> str | None:
     """An item's name, or None for a blank, a null or a line that is no purchase."""
     if isinstance(value, str):
@@ -65,5 +83,5 @@ def _name(value: Any) -> str | None:
         if value != value:
             return None
         if value % 1 == 0:
-            return str(int(value // 1))
+            return str(math.floor(value))
     raise InputError(f"an item must be a string or a whole number, not {value!r}")

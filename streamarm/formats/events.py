@@ -1,8 +1,9 @@
 """The event format, and what makes an event acceptable."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -20,6 +21,7 @@ MAX_ATTRS = 200
 MAX_AHEAD_US = DAY_US
 # As seconds this is the year 5138; as milliseconds, 1973.
 _LEAST_MILLISECONDS = 1e11
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 Text = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
@@ -76,31 +78,33 @@ _UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 _BOM = b"\xef\xbb\xbf"
 
 
-def from_json(body: bytes, now_us: int) -> Batch:
+def from_json(body: bytes, arrival_us: int) -> Batch:
     """One event or an array of them."""
     body = body.removeprefix(_BOM).lstrip()
-    return _from_array(_JSON, body, now_us) if body.startswith(b"[") else _from_parts([body], _JSON.event, now_us)
+    return (
+        _from_array(_JSON, body, arrival_us) if body.startswith(b"[") else _from_parts([body], _JSON.event, arrival_us)
+    )
 
 
-def from_ndjson(body: bytes, now_us: int) -> Batch:
+def from_ndjson(body: bytes, arrival_us: int) -> Batch:
     """One event a line. Blank lines are not events."""
     lines = list(filter(bytes.strip, body.removeprefix(_BOM).splitlines()))
-    return _from_parts(_within_limit(lines), _JSON.event, now_us)
+    return _from_parts(_within_limit(lines), _JSON.event, arrival_us)
 
 
-def from_msgpack(body: bytes, now_us: int) -> Batch:
+def from_msgpack(body: bytes, arrival_us: int) -> Batch:
     """One event or an array of them."""
     is_array = body and body[0] in _MSGPACK_ARRAYS
-    return _from_array(_MSGPACK, body, now_us) if is_array else _from_parts([body], _MSGPACK.event, now_us)
+    return _from_array(_MSGPACK, body, arrival_us) if is_array else _from_parts([body], _MSGPACK.event, arrival_us)
 
 
-def from_records(records: Sequence[bytes], now_us: int) -> Batch:
+def from_records(records: Sequence[bytes], arrival_us: int) -> Batch:
     """One event a record, each in JSON or msgpack."""
 
     def decode(record: bytes) -> Any:
         return (_MSGPACK if record and record[0] in _MSGPACK_MAPS else _JSON).event(record)
 
-    return _from_parts(records, decode, now_us)
+    return _from_parts(records, decode, arrival_us)
 
 
 def time_us(ts: float | datetime | None) -> int:
@@ -111,7 +115,15 @@ def time_us(ts: float | datetime | None) -> int:
     return round(ts * (SECOND_US if ts < _LEAST_MILLISECONDS else 1000))
 
 
-def fault(event: Event, now_us: int) -> str | None:
+def timestamp(time_us: int) -> str:
+    return (_EPOCH + timedelta(microseconds=max(time_us, 0))).isoformat().replace("+00:00", "Z")
+
+
+def now_us() -> int:
+    return time.time_ns() // 1000
+
+
+def fault(event: Event, arrival_us: int) -> str | None:
     """Why a well-formed event is unacceptable, if it is."""
     if event.void:
         if event.id is None or event.id == "":
@@ -122,15 +134,17 @@ def fault(event: Event, now_us: int) -> str | None:
         seconds = ts.timestamp() if isinstance(ts, datetime) else ts if ts < _LEAST_MILLISECONDS else ts / 1000
         if not seconds >= 0:
             return "`ts` is not a time since 1970"
-        if seconds * SECOND_US > now_us + MAX_AHEAD_US:
+        if seconds * SECOND_US > arrival_us + MAX_AHEAD_US:
             return "`ts` is more than 24 hours in the future"
     return None
 
 
-def _from_array(codec: _Codec, body: bytes, now_us: int) -> Batch:
+def _from_array(codec: _Codec, body: bytes, arrival_us: int) -> Batch:
     try:
         events = _within_limit(codec.events(body))
-        if not any(fault(event, now_us) for event in events if event.items is None or event.ts is not None or event.void):
+        if not any(
+            fault(event, arrival_us) for event in events if event.items is None or event.ts is not None or event.void
+        ):
             return Batch(events)
     except _UNREADABLE:
         pass  # Some event is bad. Reading them one by one finds it and keeps the others.
@@ -138,15 +152,15 @@ def _from_array(codec: _Codec, body: bytes, now_us: int) -> Batch:
         parts = codec.split(body)
     except _UNREADABLE as error:
         raise InputError(f"the body cannot be split into events: {_explain(error)}") from error
-    return _from_parts(_within_limit(parts), codec.event, now_us)
+    return _from_parts(_within_limit(parts), codec.event, arrival_us)
 
 
-def _from_parts(parts: Sequence[Any], decode: Callable[[Any], Event], now_us: int) -> Batch:
+def _from_parts(parts: Sequence[Any], decode: Callable[[Any], Event], arrival_us: int) -> Batch:
     batch = Batch()
     for number, part in enumerate(parts):
         try:
             event = decode(part)
-            problem = fault(event, now_us)
+            problem = fault(event, arrival_us)
         except _UNREADABLE as error:
             problem = _explain(error)
         if problem:

@@ -18,6 +18,8 @@ from streamarm.errors import InputError
 
 LINES_TO_INSPECT = 1000
 _GZIP_MAGIC = b"\x1f\x8b"
+_HEADER_LINES = 5
+_BASKET_HEADING = re.compile(r"(invoice|order|transaction|receipt|basket)[ _]?(id|no|number)", re.IGNORECASE)
 _JSON_START = re.compile(r'\s*(\{|\[\s*(["{\d\]]|$))')
 
 
@@ -60,9 +62,11 @@ def _records(lines: Iterator[str], separator: str | None, path: Path) -> Iterato
     if separator is None:
         head += islice(lines, LINES_TO_INSPECT)
         separator = _separator(head, path)
-    rows = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True, strict=False)
+    rows = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True, strict=True)
     for row in rows:
         if items := list(filter(None, map(str.strip, row))):
+            if rows.line_num <= _HEADER_LINES and len(items) > 1 and any(map(_BASKET_HEADING.fullmatch, items)):
+                raise InputError(f"{path} is a table with a header on line {rows.line_num}; write one basket a line")
             yield Record(rows.line_num, msgspec.json.encode({"items": items}))
 
 
@@ -72,4 +76,4 @@ def _separator(lines: list[str], path: Path) -> str:
     lines_with = {mark: sum(mark in line for line in unquoted) for mark in "\t;|,"}
     if lines_with[best := max(lines_with, key=lines_with.__getitem__)]:
         return best
-    return " "
+    return "," if ".csv" in path.name.lower() else " "

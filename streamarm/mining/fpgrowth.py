@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamarm.mining.baskets import Baskets, Ranking, count_items
-from streamarm.mining.kernel import Int32s, Int64s, helper, kernel
+from streamarm.mining.kernel import Int32s, Int64s, helper, kernel, wide
 from streamarm.mining.trie import Counted, build
 
 # The columns of a node. Trees are stacked in one array, each starting with its root.
@@ -91,7 +91,7 @@ def _plant(nodes: Int32s, root: int, base: _Base, path_total: int, item_total: i
     nodes[root, ITEM], nodes[root, NEWEST_CHILD] = NO_ITEM, root
     for path in range(path_total):
         tips[path] = root
-    top, start = root + 1, np.int64(0)
+    top, start = root + 1, wide(0)
     for item in range(item_total):
         header[item] = first = top
         for at in range(start, ends[item]):
@@ -144,7 +144,7 @@ def _enlarged(nodes: Int32s, used: int) -> Int32s:
 def _grow(nodes: Int32s, base: _Base, search: _Search, min_count: int, found: _Found) -> int:
     """Mine the conditional tree of each item, depth first. Return the number found, or -1 if they do not fit."""
     headers, first_itemset, item_totals, next_item, supports, renamed = search
-    depth = np.int64(0)
+    depth = wide(0)
     first_itemset[0], item_totals[0] = 1, len(supports)
     size = len(supports) + 1
     _plant(nodes, depth, base, len(base.tips), item_totals[0], headers[0])
@@ -159,7 +159,7 @@ def _grow(nodes: Int32s, base: _Base, search: _Search, min_count: int, found: _F
             supports[other] = renamed[other] = 0
         _tally_prefixes(nodes, first, last, supports, renamed)
 
-        frequent = occurrences = np.int64(0)
+        frequent = occurrences = wide(0)
         for other in range(item):
             if supports[other] < min_count:
                 renamed[other] = NO_ITEM

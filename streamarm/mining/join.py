@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.mining.kernel import Int32s, kernel
+from streamarm.mining.kernel import Int32s, kernel, wide
 from streamarm.mining.trie import ABSENT, Trie, child
 
 
@@ -33,7 +33,7 @@ def _join(trie: Trie, start: int, stop: int, room: int, parents: Int32s, items: 
             added = item[sibling]
             wanted = child(first_child, item, node, added) == ABSENT
             for j in range(length[node] - 1):
-                wanted = wanted and child(first_child, item, np.int64(subsets[node, j]), added) != ABSENT
+                wanted = wanted and child(first_child, item, wide(subsets[node, j]), added) != ABSENT
             if wanted:
                 parents[found], items[found] = node, added
                 found += 1

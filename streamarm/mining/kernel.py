@@ -1,10 +1,12 @@
 """How hot loops are compiled, and the array types that they take."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -26,8 +28,25 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")(function))
 
 
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    is_given = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.is_given and compilation.data["dispatcher"].py_func.__module__.startswith("streamarm."):
+            self.is_given = True
+            logging.getLogger(__name__).info("compiling the mining kernels; this takes a few seconds, once")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
+
 def _ctpop(_typing_context: Any, word: Any) -> Any:
     return numba.int64(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
 
+# Numba compiles a function once for each mix of integer widths that it is called with.
+wide = cast(Callable[[Any], int], np.int64)
 popcount = cast(Callable[[Any], int], intrinsic(_ctpop))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.mining.kernel import Indexes, Int32s, Int64s, Mask, helper, kernel
+from streamarm.mining.kernel import Indexes, Int32s, Int64s, Mask, helper, kernel, wide
 
 ROOT = 0
 ABSENT = -1
@@ -146,7 +146,7 @@ def _link_subsets(trie: Trie) -> None:
         last = length[node] - 1
         subsets[node, last] = parent[node]
         for j in range(last):
-            subsets[node, j] = child(first_child, item, np.int64(subsets[parent[node], j]), item[node])
+            subsets[node, j] = child(first_child, item, wide(subsets[parent[node], j]), item[node])
 
 
 @kernel
@@ -156,4 +156,4 @@ def _follow(trie: Trie, paths: Int32s, nodes: Int32s) -> None:
         for j in range(paths.shape[1]):
             if paths[row, j] == ABSENT or nodes[row] == ABSENT:
                 break
-            nodes[row] = child(trie.first_child, trie.item, np.int64(nodes[row]), paths[row, j])
+            nodes[row] = child(trie.first_child, trie.item, wide(nodes[row]), paths[row, j])

@@ -46,8 +46,9 @@ class Ladder:
         """The step nearest to an earlier result's thresholds."""
         if result is None or not result.limited or result.max_length is None:
             return 0
-        raised = result.min_count - self._thresholds.count_for(result.rules.frequent.baskets)
-        return self._max_length - result.max_length + (max(result.min_count - self._min_count, 0) if raised else 0)
+        if result.min_count > self._thresholds.count_for(result.rules.frequent.baskets):
+            return self._shortenings + max(result.min_count - self._min_count, 0)
+        return max(self._max_length - result.max_length, 0)
 
     def loosest_needed(self, result: Result | None) -> Rung:
         """The rung that proves `result` to be the first that fits: the one before it."""
@@ -59,7 +60,7 @@ class Ladder:
         step, stride = self.step_of(previous), 1
         while rules is None or fitting - failing > 1:
             frequent = mine(self.rung(step))
-            if frequent is not None and (found := strong_rules(frequent, self._thresholds)) is not None:
+            if frequent is not None and (found := self._rules_of(frequent)) is not None:
                 fitting, rules = step, found
             else:
                 failing = step
@@ -67,3 +68,7 @@ class Ladder:
             stride *= 2
         min_count, max_length = self.rung(fitting)
         return Result(rules, min_count, max_length if fitting else self._thresholds.max_length, limited=fitting > 0)
+
+    def _rules_of(self, frequent: Frequent) -> Rules | None:
+        thresholds = self._thresholds
+        return strong_rules(frequent, thresholds.min_confidence, thresholds.max_consequent, thresholds.max_rules)

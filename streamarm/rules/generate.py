@@ -1,23 +1,25 @@
 """Strong rules from frequent itemsets, with consequents of any size."""
 
+from fractions import Fraction
+
 import numpy as np
 
-from streamarm.mining.kernel import Int32s, Int64s, kernel
+from streamarm.mining.kernel import Int32s, Int64s, kernel, wide
 from streamarm.mining.trie import ROOT, Trie, child
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.ruleset import Rules
-from streamarm.rules.thresholds import MAX_COUNT, Thresholds
+from streamarm.rules.thresholds import MAX_COUNT
 
 
-def strong_rules(frequent: Frequent, thresholds: Thresholds) -> Rules | None:
-    """The rules, or None if there are more than the budget allows."""
+def strong_rules(frequent: Frequent, min_confidence: Fraction, max_consequent: int | None, limit: int) -> Rules | None:
+    """The rules, or None if there are more than `limit`."""
     # No ratio of two counts lies between the threshold and `nearest`, whose terms cannot overflow.
-    nearest = thresholds.min_confidence.limit_denominator(MAX_COUNT)
-    confidence = (nearest.numerator, nearest.denominator, int(nearest < thresholds.min_confidence))
+    nearest = min_confidence.limit_denominator(MAX_COUNT)
+    confidence = (nearest.numerator, nearest.denominator, int(nearest < min_confidence))
     trie = frequent.trie
-    found = np.empty((thresholds.max_rules, 3), np.int32)
+    found = np.empty((limit, 3), np.int32)
     stack = np.empty((4, trie.depth + 1), np.int32)
-    total = _generate(trie, frequent.counts, confidence, thresholds.max_consequent or trie.depth, stack, found)
+    total = _generate(trie, frequent.counts, confidence, max_consequent or trie.depth, stack, found)
     return None if total < 0 else Rules(frequent, found[:total].T.copy())
 
 
@@ -49,7 +51,7 @@ def _generate(
                 continue
             if total == len(found):
                 return -1
-            consequent = child(first_child, item, np.int64(consequents[moved]), path[place])
+            consequent = child(first_child, item, wide(consequents[moved]), path[place])
             found[total, 0], found[total, 1], found[total, 2] = itemset, antecedent, consequent
             total += 1
             if moved + 2 < size and moved + 1 < max_consequent:

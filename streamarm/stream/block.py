@@ -46,7 +46,7 @@ class Block:
     def of(cls, names: list[str], items: Int32s, sizes: Int32s, **columns: Any) -> "Block":
         """A block whose other columns have their defaults, unless given."""
         total = len(sizes)
-        defaults = {
+        defaults: dict[str, Any] = {
             "quantities": np.broadcast_to(1.0, len(items)),
             "versions": np.zeros(total, np.int64),
             "voids": np.zeros(total, np.bool_),

@@ -63,7 +63,9 @@ class Certifier:
             elif rung.max_length > candidates.max_length or self.lattice.untracked_reaches(*rung):
                 if (reshapes := reshapes + 1) > MAX_RESHAPES:
                     raise Outrun
-                self._reshape(self._margins(rung.min_count)._replace(keep=1), max(rung.max_length, candidates.max_length))
+                self._reshape(
+                    self._margins(rung.min_count)._replace(keep=1), max(rung.max_length, candidates.max_length)
+                )
             else:
                 found = trie.select(frequent)
                 ranks = found.item[found.level(1)]
@@ -98,7 +100,9 @@ class Certifier:
         suspected = np.count_nonzero(candidates.suspected & longer) + pairs - confirmed_pairs
         confirmed = np.count_nonzero(item_counts) + pairs + np.count_nonzero(longer) - suspected
         suspected_frequent = np.count_nonzero(frequent & candidates.suspected)
-        confirmed_frequent = np.count_nonzero(item_counts >= min_count) + np.count_nonzero(frequent) - suspected_frequent
+        confirmed_frequent = (
+            np.count_nonzero(item_counts >= min_count) + np.count_nonzero(frequent) - suspected_frequent
+        )
         totals = confirmed_frequent, confirmed - confirmed_frequent, suspected_frequent, suspected - suspected_frequent
         return States(*map(int, totals))
 

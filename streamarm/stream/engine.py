@@ -25,6 +25,7 @@ from streamarm.stream.window import Window
 # Back-filling a basket costs a fraction of counting it, so a step this many times the slide adds little delay.
 BACKFILL_SLIDES = 16
 LEAST_BACKFILL_ROWS = 20_000
+LEAST_SLIDE_TO_RESAMPLE = 1000
 MAX_RESULTS_WITHOUT_LATTICE = 32
 RESULTS_WITHOUT_MARGIN = 64
 
@@ -49,7 +50,8 @@ class Checkpoint:
 class Engine:
     """Feed it blocks, ask for the `result`, and let it `prepare` when nobody is waiting."""
 
-    def __init__(self, view: View, origin: Origin | None = None) -> None:
+    def __init__(self, view: View, origin: Origin | None = None, earlier: Result | None = None) -> None:
+        """An `earlier` result tells the budget where to start its search."""
         origin = origin or Origin()
         self.view = view
         self.ledger = Ledger(origin)
@@ -58,7 +60,7 @@ class Engine:
         self._budget = view.thresholds.max_itemsets
         self._random = np.random.default_rng(0)
         self._certifier: Certifier | None = None
-        self._result: Result | None = None
+        self._result = earlier
         self._is_stale = True
         self._slide = 0
         self._results = self._overflows = self._last_overflow = 0
@@ -78,7 +80,7 @@ class Engine:
             return
         self._is_stale = True
         self._slide = sum(change.baskets.total for change in changes)
-        if self._slide > self.window.size + LEAST_BACKFILL_ROWS:
+        if self._slide > max(self.window.size * 3 // 4, LEAST_SLIDE_TO_RESAMPLE):
             self._certifier = None
         if self._certifier:
             try:
@@ -146,7 +148,7 @@ class Engine:
 
     def _promoted_items(self) -> Int32s:
         item_of = self._certifier.lattice.candidates.item_of if self._certifier else np.empty(0, np.int32)
-        return item_of[item_of != FREE]
+        return item_of.compress(item_of != FREE)
 
     def _from_lattice(self, ladder: Ladder) -> Result | None:
         since_overflow = self._results - self._last_overflow

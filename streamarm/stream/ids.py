@@ -77,7 +77,9 @@ class IdMemory:
         keys = np.frombuffer(hashed, np.int64)
         digests = np.where(block.voids, _VOID_DIGEST, block.digests())
         origins[known_repeats | block.voids] = NO_BASKET
-        for column, values in zip(self._columns, (keys[::2], keys[1::2], block.versions, digests, origins), strict=True):
+        for column, values in zip(
+            self._columns, (keys[::2], keys[1::2], block.versions, digests, origins), strict=True
+        ):
             column.extend(values, total)
         records = self._records()
         self._cells_used += _resolve(self._cells, records, self._columns[0].first, outcomes)

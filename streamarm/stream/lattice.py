@@ -53,7 +53,9 @@ class Lattice:
         promoted[find(trie, guess.paths())] = True
         counts, suspected = np.zeros(trie.size, np.int64), trie.length > 0
         pairs = PairTable(MAX_SPARSE_PAIRS)
-        lattice = cls(window, Candidates(trie, counts, promoted, suspected, item_of, pairs, window.end, max_length), capacity)
+        lattice = cls(
+            window, Candidates(trie, counts, promoted, suspected, item_of, pairs, window.end, max_length), capacity
+        )
         lattice.backfill()
         pairs.toggle_marks(lattice._pair_keys)
         return lattice
@@ -181,7 +183,7 @@ class Lattice:
 
 def _seat(item_of: Int32s, newcomers: Int64s) -> tuple[Int32s, Int64s]:
     """Give new items the free ranks first, then further ones. Return the new table and their ranks."""
-    missing = max(len(newcomers) - np.count_nonzero(item_of == FREE), 0)
+    missing = max(len(newcomers) - int(np.count_nonzero(item_of == FREE)), 0)
     item_of = np.concatenate((item_of, np.full(missing, FREE, np.int32)))
     ranks = np.flatnonzero(item_of == FREE)[: len(newcomers)]
     item_of[ranks] = newcomers

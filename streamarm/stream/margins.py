@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Margins(NamedTuple):
-    """When any border itemset reaches `trigger`, all that reach `promote` are promoted, until they fall below `keep`."""
+    """When a border itemset reaches `trigger`, all that reach `promote` are promoted, until they are below `keep`."""
 
     trigger: int
     promote: int

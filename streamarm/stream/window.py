@@ -29,7 +29,7 @@ class Change(NamedTuple):
 class Window:
     """One row for each event. A live row has an age key, its place or its time; any other has the key _GONE.
 
-    Times arrive out of order, so each chunk of rows keeps its lowest key, and expiry reads only the chunks that are due.
+    Times arrive out of order, so each chunk of rows keeps its lowest key; expiry reads only the chunks that are due.
     """
 
     def __init__(self, span: Span, start: Mark) -> None:
@@ -111,13 +111,15 @@ class Window:
 
     def _live(self, positions: Int64s) -> Int64s:
         positions = positions[positions >= self.first]
-        return positions[self._keys.values[positions - self.first] != _GONE]
+        return positions.compress(self._keys.values[positions - self.first] != _GONE)
 
     def _append(self, block: Block, keys: Int64s) -> None:
         starts, sizes, items = block.baskets
         first_chunk, end_chunk = self.end // _CHUNK, -(-(self.end + len(block)) // _CHUNK)
         new_chunks = np.arange(self._lowest_keys.end, end_chunk)
-        self._first_lines.extend(self._lines.end + starts[np.maximum(new_chunks * _CHUNK - self.end, 0)], len(new_chunks))
+        self._first_lines.extend(
+            self._lines.end + starts[np.maximum(new_chunks * _CHUNK - self.end, 0)], len(new_chunks)
+        )
         self._lowest_keys.extend(_UNKNOWN, len(new_chunks))
         self._lowest_keys.values[first_chunk - self._lowest_keys.first] = _UNKNOWN
         self._keys.extend(keys, len(block))

@@ -1,0 +1,3 @@
+from streamarm.cli import main
+
+main()

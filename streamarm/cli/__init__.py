@@ -1,0 +1,36 @@
+"""The `streamarm` command. Commands import what they need when they run, so that `--help` answers at once."""
+
+import sys
+
+import click
+
+from streamarm.cli.demo import demo
+from streamarm.cli.query import rules, status, watch
+from streamarm.cli.run import run
+from streamarm.cli.send import send
+from streamarm.errors import StreamarmError
+
+INTERRUPTED = 130
+
+
+@click.group(
+    commands=[demo, run, send, rules, watch, status],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+)
+@click.version_option(package_name="streamarm")
+def streamarm() -> None:
+    """Exact, live association rules from point-of-sale feeds."""
+
+
+def main() -> None:
+    try:
+        sys.exit(streamarm.main(prog_name="streamarm", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        click.echo(f"streamarm: {error.format_message()}", err=True)
+        sys.exit(error.exit_code)
+    except StreamarmError as error:
+        sys.exit(f"streamarm: {error}")
+    except click.Abort:
+        sys.exit(INTERRUPTED)

@@ -1,0 +1,107 @@
+"""Talk to a daemon over HTTP."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+import msgspec
+import tenacity
+from httpx_sse import EventSource
+
+from streamarm.cli.options import token
+from streamarm.errors import InputError, StreamarmError
+
+RETRY_SECONDS = 120
+_TIMEOUT = httpx.Timeout(150, connect=5)
+_UPDATES_TIMEOUT = httpx.Timeout(45, connect=5)
+
+log = logging.getLogger(__name__)
+
+
+class Unavailable(StreamarmError):
+    """The daemon may answer if it is asked again."""
+
+
+class Client:
+    """A daemon that never answered is reported at once. One that has is waited for, since it may be restarting."""
+
+    def __init__(self, url: str) -> None:
+        headers = {"Authorization": f"Bearer {secret}"} if (secret := token()) else {}
+        try:
+            base_url = httpx.URL((url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/v1/events"))
+        except httpx.InvalidURL as error:
+            raise InputError(f"{url!r} is not a URL such as http://127.0.0.1:8080") from error
+        self._http = httpx.Client(base_url=base_url, headers=headers, timeout=_TIMEOUT)
+        self._shown_url = base_url.copy_with(userinfo=b"")
+        self._has_answered = False
+        self._retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: isinstance(error, Unavailable) and self._has_answered),
+            wait=tenacity.wait_exponential(0.1, max=2),
+            stop=tenacity.stop_after_delay(RETRY_SECONDS),
+            before_sleep=_report_first_retry,
+            reraise=True,
+        )
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self._json(self._send(self._http.build_request("GET", path, params=query)))
+
+    def post_events(self, lines: bytes, idempotency_key: str) -> Any:
+        headers = {"Content-Type": "application/x-ndjson", "Idempotency-Key": idempotency_key}
+        request = self._http.build_request("POST", "/v1/events", content=lines, headers=headers)
+        return self._json(self._retrying(self._send, request))
+
+    def updates(self, view: str) -> Iterator[tuple[str, Any]]:
+        """Each snapshot or delta, for ever, resuming after a disconnect."""
+        headers: dict[str, str] = {}
+        while True:
+            request = self._http.build_request(
+                "GET", "/v1/updates", params={"view": view}, headers=headers, timeout=_UPDATES_TIMEOUT
+            )
+            response = self._retrying(self._send, request, stream=True)
+            if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
+                raise self._stranger(response)
+            try:
+                for event in EventSource(response).iter_sse():
+                    if event.data:
+                        headers["Last-Event-ID"] = event.id
+                        yield event.event, msgspec.json.decode(event.data)
+            except httpx.TransportError:
+                continue
+            finally:
+                response.close()
+
+    def _send(self, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
+        try:
+            response = self._http.send(request, stream=stream)
+            if response.is_success:
+                self._has_answered = True
+                return response
+            response.read()
+        except httpx.TransportError as error:
+            raise Unavailable(f"cannot reach a daemon at {self._shown_url}: {error}; is `streamarm run` up?") from error
+        if response.status_code in (502, 504):
+            raise Unavailable(f"{self._shown_url} answered {response.status_code}")
+        answer = self._json(response)
+        self._has_answered = True
+        if "rejected" in answer:
+            return response
+        failure = Unavailable if response.status_code == 503 else StreamarmError
+        raise failure(f"the daemon answered {response.status_code}: {answer.get('error')}")
+
+    def _json(self, response: httpx.Response) -> dict[str, Any]:
+        try:
+            answer = msgspec.json.decode(response.content, type=dict[str, Any])
+        except msgspec.DecodeError as error:
+            raise self._stranger(response) from error
+        if not answer.keys() & {"version", "accepted", "error"}:
+            raise self._stranger(response)
+        return answer
+
+    def _stranger(self, response: httpx.Response) -> StreamarmError:
+        return StreamarmError(f"{self._shown_url} answered {response.status_code}, but not as a streamarm daemon does")
+
+
+def _report_first_retry(state: tenacity.RetryCallState) -> None:
+    if state.attempt_number == 1 and state.outcome:
+        log.warning("%s (trying again for %d s)", state.outcome.exception(), RETRY_SECONDS)

@@ -1,0 +1,68 @@
+"""Who may call: the holder of the token or, without one, programs on this machine but not other sites' pages."""
+
+import hmac
+import ipaddress
+import socket
+from functools import lru_cache
+
+from aiohttp import web
+from yarl import URL
+
+from streamarm.errors import InputError, StreamarmError
+
+OPEN_PATHS = frozenset({"/healthz", "/readyz"})
+
+
+def bind(listen: str, token: str | None) -> socket.socket:
+    host, _, port = listen.rpartition(":")
+    host = host.strip("[]") or "127.0.0.1"
+    if not port.isdecimal() or int(port) > 65535:
+        raise InputError(f"listen must be HOST:PORT, such as 127.0.0.1:8080, not {listen!r}")
+    if not token and not _is_loopback(host):
+        raise InputError(f"listening on {host} lets other machines in, so set STREAMARM_TOKEN first")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, int(port)), family=family, backlog=1024)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise StreamarmError(f"cannot listen on {listen}: {cause}; choose another address with --listen") from error
+
+
+def check(request: web.Request, token: str | None) -> None:
+    if request.path in OPEN_PATHS:
+        return
+    headers = request.headers
+    if token:
+        scheme, _, given = headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not hmac.compare_digest(_bytes(given.strip()), _bytes(token)):
+            text = "send the daemon's STREAMARM_TOKEN as a bearer token"
+            raise web.HTTPUnauthorized(text=text, headers={"WWW-Authenticate": "Bearer"})
+        return
+    # A site can point its own name at 127.0.0.1, but the browser then sends that name.
+    host = headers.get("Host", "localhost")
+    if not _names_loopback(host):
+        raise web.HTTPForbidden(text="without STREAMARM_TOKEN, the daemon answers to localhost alone")
+    is_embedded = (
+        headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and headers.get("Sec-Fetch-Dest") != "document"
+    )
+    if is_embedded or headers.get("Origin", f"http://{host}") != f"http://{host}":
+        raise web.HTTPForbidden(text="pages on other sites may not use this daemon")
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+@lru_cache(maxsize=64)
+def _names_loopback(authority: str) -> bool:
+    try:
+        return _is_loopback(URL(f"http://{authority}").host or "")
+    except ValueError:
+        return False
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

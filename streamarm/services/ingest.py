@@ -1,0 +1,90 @@
+"""Accepted events become blocks in the log."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from streamarm.formats.blocks import block_of_events
+from streamarm.formats.events import Batch
+from streamarm.formats.stored import pack_block
+from streamarm.services import metrics
+from streamarm.store.appending import Claim, LogWriter, Overloaded
+from streamarm.store.dead_letters import MAX_LETTERS, DeadLetter
+
+MAX_WAITING_EVENTS = 1_000_000
+EVENTS_PER_BLOCK = 50_000
+# Work on more events than this leaves the event loop, so that small requests are not held up.
+EVENTS_ON_THE_LOOP = 1000
+
+Value = TypeVar("Value")
+
+
+class Delivery(NamedTuple):
+    source: str
+    batch: Batch
+    arrival_us: int
+
+
+async def compute(work: Callable[[], Value], *, is_heavy: bool) -> Value:
+    return await asyncio.to_thread(work) if is_heavy else work()
+
+
+async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], claim: Claim) -> None:
+    """Return once the events and the dead letters are durable, or the claim has passed to another consumer."""
+    totals = [len(delivery.batch.events) for delivery in deliveries]
+
+    def packed() -> bytes:
+        events = list(chain.from_iterable(delivery.batch.events for delivery in deliveries))
+        return pack_block(block_of_events(events, np.repeat([delivery.arrival_us for delivery in deliveries], totals)))
+
+    letters = [
+        DeadLetter(source, rejection.error, rejection.raw)
+        for source, batch, _ in deliveries
+        for rejection in batch.rejections[-MAX_LETTERS:]
+    ]
+    block = await compute(packed, is_heavy=sum(totals) > EVENTS_ON_THE_LOOP)
+    with metrics.APPEND_SECONDS.time():
+        is_logged = await writer.append(block, sum(totals), letters, claim)
+    if is_logged:
+        source = deliveries[0].source
+        metrics.EVENTS_ACCEPTED.labels(source).inc(sum(totals))
+        metrics.EVENTS_REJECTED.labels(source).inc(sum(len(delivery.batch.rejections) for delivery in deliveries))
+
+
+class GroupCommit:
+    """Deliveries that arrive during one write share the next block, and so its disk sync."""
+
+    def __init__(self, writer: LogWriter) -> None:
+        self._writer = writer
+        self._waiting: asyncio.Queue[tuple[Delivery, asyncio.Future[Exception | None]]] = asyncio.Queue()
+        self._waiting_events = 0
+
+    async def submit(self, delivery: Delivery) -> None:
+        if self._waiting_events > MAX_WAITING_EVENTS:
+            raise Overloaded("events are arriving faster than they can be logged")
+        logged = asyncio.get_running_loop().create_future()
+        self._waiting.put_nowait((delivery, logged))
+        self._waiting_events += len(delivery.batch.events)
+        if failure := await logged:
+            raise failure
+
+    async def run(self) -> None:
+        while True:
+            group = [await self._waiting.get()]
+            total = len(group[0][0].batch.events)
+            while total < EVENTS_PER_BLOCK and not self._waiting.empty():
+                group.append(self._waiting.get_nowait())
+                total += len(group[-1][0].batch.events)
+            failure: Exception | None = None
+            try:
+                await log_deliveries(self._writer, [delivery for delivery, _ in group], Claim())
+            except Exception as error:
+                failure = error
+            self._waiting_events -= total
+            for _, logged in group:
+                if not logged.cancelled():
+                    logged.set_result(failure)
+            del group

@@ -1,0 +1,71 @@
+"""Prometheus metrics. A process counts its own work; the state of the views is read from Redis at each scrape."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from prometheus_client import Counter, Gauge, Histogram, Metric, disable_created_metrics
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from streamarm.stream.ids import Outcome
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+EVENTS_ACCEPTED = Counter("streamarm_events_accepted_total", "Events written to the log.", ["source"])
+EVENTS_REJECTED = Counter("streamarm_events_rejected_total", "Events rejected and dead-lettered.", ["source"])
+REQUESTS_DEFERRED = Counter("streamarm_requests_deferred_total", "Requests answered with 503.")
+APPEND_SECONDS = Histogram("streamarm_append_duration_seconds", "Time to make one block durable.")
+UPDATE_SECONDS = Histogram("streamarm_update_duration_seconds", "Time to read, count and publish.", ["view"])
+SUBSCRIBERS = Gauge("streamarm_subscribers", "Open connections to /v1/updates.")
+
+for _source in ("http", "redis"):
+    EVENTS_ACCEPTED.labels(_source)
+    EVENTS_REJECTED.labels(_source)
+
+_GAUGES = {
+    "version": ("version", "The latest version's number."),
+    "baskets": ("window_baskets", "Baskets in the window."),
+    "rules": ("rules", "Strong rules."),
+    "itemsets": ("itemsets", "Frequent itemsets."),
+    "min_count": ("threshold_baskets", "Baskets that a frequent itemset must be in."),
+    "limited": ("limited", "1 while the budget tightens the thresholds."),
+    "lag": ("lag_events", "Logged events that no version reflects yet."),
+    "has_miner": ("miner_up", "1 while a miner holds the view's lease."),
+}
+_COUNTERS = {
+    "full_passes": ("full_passes", "Completed full passes."),
+    "mismatches": ("full_pass_mismatches", "Itemsets that a full pass found wrong, and repaired."),
+}
+
+
+class StoreMetrics(Collector):
+    """One scrape's worth. `store` is None when Redis does not answer."""
+
+    def __init__(self, store: Mapping[str, int] | None, statuses: Sequence[Mapping[str, Any]]) -> None:
+        self._store, self._statuses = store, statuses
+
+    def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("streamarm_redis_up", "1 if Redis answers.", self._store is not None)
+        if self._store is None:
+            return
+        yield GaugeMetricFamily("streamarm_redis_memory_bytes", "Memory that Redis uses.", self._store["memory"])
+        yield GaugeMetricFamily("streamarm_dead_letters", "Dead letters that are kept.", self._store["dead_letters"])
+        yield GaugeMetricFamily("streamarm_stream_backlog_events", "Stream entries to log.", self._store["backlog"])
+        for kind, fields in ((GaugeMetricFamily, _GAUGES), (CounterMetricFamily, _COUNTERS)):
+            for field, (name, documentation) in fields.items():
+                family = kind(f"streamarm_{name}", documentation, labels=["view"])
+                for status in self._statuses:
+                    family.add_metric([status["view"]], float(status[field]))
+                yield family
+        outcomes = CounterMetricFamily("streamarm_event_outcomes", "What became of events.", labels=["view", "outcome"])
+        yield self._by_key(outcomes, "outcomes", [outcome.name.lower() for outcome in Outcome])
+        states = GaugeMetricFamily("streamarm_candidates", "Candidates in each DIC state.", labels=["view", "state"])
+        yield self._by_key(states, "candidates")
+        work = CounterMetricFamily("streamarm_lattice_operations", "Upkeep of candidates.", labels=["view", "kind"])
+        yield self._by_key(work, "work")
+
+    def _by_key(self, family: GaugeMetricFamily | CounterMetricFamily, field: str, keys: Iterable[str] = ()) -> Metric:
+        for status in self._statuses:
+            for key, value in (dict.fromkeys(keys, 0) | status[field]).items():
+                family.add_metric([status["view"], key], value)
+        return family

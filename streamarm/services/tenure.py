@@ -1,0 +1,158 @@
+"""Mining one view for as long as one lease lasts."""
+
+import logging
+import threading
+import time
+from collections import deque
+from concurrent.futures import Future
+from functools import partial
+
+import numpy as np
+
+from streamarm.formats.blocks import event_json
+from streamarm.formats.versions import Version
+from streamarm.services import metrics
+from streamarm.services.full_pass import full_pass
+from streamarm.services.replay import replay
+from streamarm.services.settings import DEFAULT_VIEW, Mining
+from streamarm.services.threads import Timer, in_background
+from streamarm.store.dead_letters import MAX_LETTERS, DeadLetter
+from streamarm.store.doorbell import Doorbell
+from streamarm.store.lease import Lease
+from streamarm.store.log import Log
+from streamarm.store.publishing import FullPass, Publisher, add_to
+from streamarm.store.upkeep import Upkeep
+from streamarm.stream.block import Block
+from streamarm.stream.engine import Engine
+from streamarm.stream.ids import Outcome, Outcomes, tally
+from streamarm.stream.retention import horizons
+
+IDLE_SECONDS = 0.5
+UPKEEP_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Tenure:
+    """A full pass or the log's upkeep runs beside the live counting; never both, so that a pass keeps its blocks."""
+
+    def __init__(self, mining: Mining, event_log: Log, lease: Lease, stopping: threading.Event) -> None:
+        self._mining, self._log, self._stopping, self._name = mining, event_log, stopping, lease.view
+        view = mining.views[lease.view]
+        self._publisher = Publisher(lease, repr(view))
+        self._status = self._publisher.status
+        self._upkeep = Upkeep(event_log, lease)
+        published = self._publisher.version
+        self._engine = Engine(view, event_log.origin(), published.result if published else None)
+        self._conflicts: deque[DeadLetter] = deque(maxlen=MAX_LETTERS)
+        self._background: Future[tuple[FullPass, Engine] | None] | None = None
+        self._checkpoint_timer = Timer(mining.checkpoint_seconds)
+        self._full_pass_timer = Timer(mining.full_pass_seconds)
+        self._upkeep_timer = Timer(min(UPKEEP_SECONDS, mining.checkpoint_seconds or UPKEEP_SECONDS))
+        self._checkpointed: int | None = None
+        self._confirmed: int | None = None
+
+    def serve(self, doorbell: Doorbell) -> None:
+        self._resume()
+        is_due = True
+        while not self._stopping.is_set():
+            started, end = time.monotonic(), self._log.end()
+            is_due |= self._finish_background() or end != self._engine.position
+            if is_due:
+                with metrics.UPDATE_SECONDS.labels(self._name).time():
+                    replay(self._engine, self._log, end, self._stopping, self._observe)
+                    self._publish()
+                self._engine.prepare()
+            self._do_chores()
+            doorbell.wait(IDLE_SECONDS, not_before=started + self._mining.publish_seconds if is_due else 0)
+            is_due = False
+        self._checkpoint()
+
+    def _resume(self) -> None:
+        """Reach the last published position without publishing or counting anything again."""
+        engine, checkpoint = self._engine, self._publisher.load()
+        self._status.resumed_from = None
+        if checkpoint and engine.position <= checkpoint.position <= self._publisher.position:
+            replay(engine, self._log, checkpoint.position, self._stopping)
+            if engine.restore(checkpoint):
+                self._status.resumed_from = checkpoint.position
+                log.info("view %s: resuming from the checkpoint at event %d", self._name, checkpoint.position)
+        replay(engine, self._log, self._publisher.position, self._stopping)
+
+    def _observe(self, block: Block, outcomes: Outcomes) -> None:
+        add_to(self._status.outcomes, tally(outcomes))
+        if self._name == DEFAULT_VIEW:
+            for event in np.flatnonzero(outcomes == Outcome.CONFLICT)[-MAX_LETTERS:].tolist():
+                error = "conflict: an earlier event has the same id and version but other items"
+                self._conflicts.append(DeadLetter("miner", error, event_json(block, event)))
+
+    def _publish(self) -> None:
+        engine, before = self._engine, self._publisher.version
+        version = Version.of(engine, self._publisher.number + 1, self._log.id, self._name)
+        self._status.candidates = engine.states()._asdict()
+        add_to(self._status.work, engine.work)
+        engine.work.clear()
+        self._publisher.publish(version, engine.position, list(self._conflicts))
+        if self._conflicts:
+            log.warning("%d events reuse an id with other items; see the dead letters", len(self._conflicts))
+            self._conflicts.clear()
+        result = version.result
+        if result.limited and not (before and before.result.limited):
+            message = "view %s: over budget, so limited to itemsets of up to %s items and a count of %d"
+            log.warning(message, self._name, result.max_length, result.min_count)
+        elif before and before.result.limited and not result.limited:
+            log.info("view %s: within budget again", self._name)
+
+    def _do_chores(self) -> None:
+        position = self._engine.position
+        if self._checkpoint_timer.rings():
+            self._checkpoint()
+        if self._background:
+            return
+        if self._upkeep_timer.rings():
+            self._start_upkeep()
+        elif position != self._confirmed and self._full_pass_timer.rings():
+            self._confirmed = position
+            view, algorithm = self._engine.view, self._mining.full_pass_algorithm
+            job = partial(full_pass, self._log, view, position, self._engine.result(), algorithm, self._stopping)
+            self._background = in_background(job)
+
+    def _checkpoint(self) -> None:
+        if self._checkpointed != self._engine.position:
+            self._publisher.save(self._engine.checkpoint(), self._engine.position)
+            self._checkpointed = self._engine.position
+
+    def _start_upkeep(self) -> None:
+        ledger = self._engine.ledger
+        if self._name != DEFAULT_VIEW:
+            if int(self._log.field("start")) > ledger.marks[0].position:
+                ledger.forget_before(self._log.origin().mark)
+            return
+        resumable = self._publisher.oldest_checkpoint(list(self._mining.views))
+        marks = [mark for mark in ledger.marks if mark.position <= resumable] or ledger.marks[:1]
+        spans = self._log.spans()
+        items, ids = horizons(marks, marks[-1], spans)
+        origin = ledger.origin_at(ids) if ids.position > marks[0].position else None
+        ledger.forget_before(ids)
+        self._background = in_background(partial(self._upkeep.tidy, spans, origin, items.position, ledger.now.position))
+
+    def _finish_background(self) -> bool:
+        """Let a finished full pass's engine take over. Return whether there is something to publish."""
+        if not (self._background and self._background.done()):
+            return False
+        finished, self._background = self._background.result(), None
+        if finished is None:
+            return False
+        report, fresh = finished
+        replay(fresh, self._log, self._engine.position, self._stopping)
+        self._engine = fresh
+        self._status.last_full_pass = report
+        self._status.full_passes += 1
+        self._status.mismatches += report.mismatches
+        if report.mismatches:
+            log.error(
+                "view %s: a full pass found %d wrong itemsets and has repaired them", self._name, report.mismatches
+            )
+            self._checkpointed = None
+            self._checkpoint()
+        return True

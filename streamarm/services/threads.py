@@ -1,0 +1,37 @@
+"""Background work and schedules for the miner's thread."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+
+def in_background(work: Callable[[], Value]) -> Future[Value]:
+    """Unlike an executor's, this thread cannot hold up the exit: a kernel that is running cannot be interrupted."""
+    future: Future[Value] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+class Timer:
+    """Rings when `seconds` have passed since it last rang; never, without them."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds, self._last = seconds, time.monotonic()
+
+    def rings(self) -> bool:
+        if self._seconds is None or time.monotonic() - self._last < self._seconds:
+            return False
+        self._last = time.monotonic()
+        return True

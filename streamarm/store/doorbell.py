@@ -1,0 +1,29 @@
+"""Wakes a miner. Pub/sub may drop a message, which only delays the miner until its next look."""
+
+import time
+
+import redis
+
+from streamarm.store.lease import Lease
+
+
+class Doorbell:
+    def __init__(self, client: redis.Redis, lease: Lease) -> None:
+        self._wanted = lease.keys.wanted(lease.view)
+        self._listener = client.pubsub()
+        channels = [lease.keys.log, self._wanted, lease.keys.holder(lease.token)]
+        self._listener.subscribe(*channels)
+        for _ in channels:
+            self._listener.get_message(timeout=5)
+
+    def wait(self, idle_seconds: float, not_before: float) -> None:
+        """Return when a reader waits, or when there are new events and `not_before` has come, or after a while."""
+        deadline = max(time.monotonic() + idle_seconds, not_before)
+        backlog_deadline = deadline
+        while message := self._listener.get_message(timeout=max(deadline - time.monotonic(), 0)):
+            deadline = 0 if message["channel"] == self._wanted.encode() else min(deadline, not_before)
+            if time.monotonic() > backlog_deadline:
+                return
+
+    def close(self) -> None:
+        self._listener.close()

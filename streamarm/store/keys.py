@@ -1,0 +1,55 @@
+"""Every Redis key and channel."""
+
+from dataclasses import dataclass
+
+DEFAULT_PREFIX = "streamarm"
+CONSUMER_GROUP = "streamarm"
+
+
+@dataclass(frozen=True)
+class Keys:
+    prefix: str = DEFAULT_PREFIX
+
+    @property
+    def events(self) -> str:
+        """Stream: producers' events."""
+        return f"{self.prefix}:events"
+
+    @property
+    def dead_letters(self) -> str:
+        """Stream: rejected and conflicting events."""
+        return f"{self.prefix}:dead-letters"
+
+    @property
+    def log(self) -> str:
+        """Hash: the log's identity, extent and retention. Channel: a block was appended."""
+        return f"{self.prefix}:log"
+
+    @property
+    def log_keys(self) -> list[str]:
+        """`log`; a hash of blocks by their start; a sorted set of those starts, scored by the block's end."""
+        return [self.log, f"{self.log}:blocks", f"{self.log}:index"]
+
+    def writer(self, writer_id: str) -> str:
+        """String: the number of a writer's last append."""
+        return f"{self.log}:writer:{writer_id}"
+
+    def view(self, name: str) -> str:
+        """Hash: the lease, the current version and the status. Channel: the view has advanced."""
+        return f"{self.prefix}:view:{name}"
+
+    def checkpoint(self, name: str) -> str:
+        """String: the candidates and their counts."""
+        return f"{self.view(name)}:checkpoint"
+
+    def wanted(self, name: str) -> str:
+        """Channel: a reader waits for the view."""
+        return f"{self.view(name)}:wanted"
+
+    def holder(self, token: str) -> str:
+        """Channel, never published to: a lease's holder subscribes for as long as it lives."""
+        return f"{self.prefix}:holder:{token}"
+
+    def updates(self, name: str) -> str:
+        """Stream: snapshots and deltas."""
+        return f"{self.prefix}:updates:{name}"
