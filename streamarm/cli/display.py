@@ -63,7 +63,7 @@ def status_lines(status: Json) -> Iterator[str]:
     last = status["last_full_pass"]
     yield f"view {status['view']}, {headline(status)}"
     rows = {
-        "rules": f"{status['rules']:,}, from {counted(status['itemsets'], 'itemset')}",
+        "rules": f"{status['total']:,}, from {counted(status['itemsets'], 'itemset')}",
         "thresholds": f"count {status['min_count']:,}, confidence {status['min_confidence']:g}",
         "events": totals(status["outcomes"]),
         "lag": counted(status["lag"] + status["stream_backlog"], "event")

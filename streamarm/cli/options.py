@@ -29,7 +29,7 @@ def token() -> str | None:
     return value or None
 
 
-class Interval(click.ParamType[float | None]):
+class Interval(click.ParamType):
     """Seconds, or None for `off`."""
 
     name = "duration"

@@ -64,7 +64,7 @@ class Follower:
         rules = version.result.rules
         return {
             **version.header(),
-            "rules": len(rules),
+            "total": len(rules),
             "itemsets": rules.frequent.trie.size - 1,
             "lag": progress.lag,
             "stream_backlog": await self._inbox.backlog(),

@@ -22,6 +22,7 @@ def full_pass(
     started = time.monotonic()
     engine = Engine(view, log.origin(), published)
     replay(engine, log, position, stopping)
+    engine.prepare(is_idle=True)
     result = engine.result()
     ladder = Ladder(view.thresholds, engine.window.size)
     truth = engine.mine(ALGORITHMS[algorithm], ladder.rung(ladder.step_of(result)))

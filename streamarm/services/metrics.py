@@ -25,7 +25,7 @@ for _source in ("http", "redis"):
 _GAUGES = {
     "version": ("version", "The latest version's number."),
     "baskets": ("window_baskets", "Baskets in the window."),
-    "rules": ("rules", "Strong rules."),
+    "total": ("rules", "Strong rules."),
     "itemsets": ("itemsets", "Frequent itemsets."),
     "min_count": ("threshold_baskets", "Baskets that a frequent itemset must be in."),
     "limited": ("limited", "1 while the budget tightens the thresholds."),

@@ -49,7 +49,7 @@ class Tenure:
         self._checkpoint_timer = Timer(mining.checkpoint_seconds)
         self._full_pass_timer = Timer(mining.full_pass_seconds)
         self._upkeep_timer = Timer(min(UPKEEP_SECONDS, mining.checkpoint_seconds or UPKEEP_SECONDS))
-        self._checkpointed: int | None = None
+        self._checkpointed: tuple[int, bool] | None = None
         self._confirmed: int | None = None
 
     def serve(self, doorbell: Doorbell) -> None:
@@ -62,7 +62,10 @@ class Tenure:
                 with metrics.UPDATE_SECONDS.labels(self._name).time():
                     replay(self._engine, self._log, end, self._stopping, self._observe)
                     self._publish()
-                self._engine.prepare()
+            if is_due or self._engine.has_work_ahead:
+                self._engine.prepare(is_idle=not is_due)
+            if self._engine.work:
+                self._publish()
             self._do_chores()
             doorbell.wait(IDLE_SECONDS, not_before=started + self._mining.publish_seconds if is_due else 0)
             is_due = False
@@ -118,9 +121,10 @@ class Tenure:
             self._background = in_background(job)
 
     def _checkpoint(self) -> None:
-        if self._checkpointed != self._engine.position:
+        state = self._engine.position, self._engine.has_work_ahead
+        if self._checkpointed != state:
             self._publisher.save(self._engine.checkpoint(), self._engine.position)
-            self._checkpointed = self._engine.position
+            self._checkpointed = state
 
     def _start_upkeep(self) -> None:
         ledger = self._engine.ledger

@@ -35,9 +35,9 @@ class States(NamedTuple):
 class Certifier:
     """Drives one lattice. `work` counts its reshapes and back-fills."""
 
-    def __init__(self, window: Window, lattice: Lattice, budget: int, work: Counter[str]) -> None:
+    def __init__(self, window: Window, lattice: Lattice, budget: int, work: Counter[str], uses_margin: bool) -> None:
         self.lattice, self._window, self._budget, self._work = lattice, window, budget, work
-        self.uses_margin = True
+        self.uses_margin = uses_margin
 
     def frequent(self, rung: Rung) -> Frequent | None:
         """The frequent itemsets, or None past the budget.
@@ -124,7 +124,7 @@ def capacity_for(budget: int) -> int:
 
 
 def resumed(window: Window, candidates: Candidates, budget: int, work: Counter[str]) -> Certifier:
-    return Certifier(window, Lattice(window, candidates, capacity_for(budget)), budget, work)
+    return Certifier(window, Lattice(window, candidates, capacity_for(budget)), budget, work, uses_margin=True)
 
 
 def sampled(
@@ -139,6 +139,4 @@ def sampled(
     if likely is None:
         raise LatticeFull
     lattice = Lattice.around(window, likely, ranking.item_of, lowered.max_length, capacity_for(budget))
-    certifier = Certifier(window, lattice, budget, work)
-    certifier.uses_margin = uses_margin
-    return certifier
+    return Certifier(window, lattice, budget, work, uses_margin)

@@ -1,7 +1,6 @@
 """The incremental miner, as the daemon and the library both run it."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -62,12 +61,16 @@ class Engine:
         self._certifier: Certifier | None = None
         self._result = earlier
         self._is_stale = True
-        self._slide = 0
+        self._slide = self._bulk_slides = 0
         self._results = self._overflows = self._last_overflow = 0
 
     @property
     def position(self) -> int:
         return self.ledger.now.position
+
+    @property
+    def has_work_ahead(self) -> bool:
+        return not self._certifier.lattice.is_confirmed if self._certifier else self._wants_lattice(is_idle=True)
 
     def feed(self, block: Block) -> Outcomes:
         entries = self.ledger.enter(block)
@@ -80,7 +83,9 @@ class Engine:
             return
         self._is_stale = True
         self._slide = sum(change.baskets.total for change in changes)
-        if self._slide > max(self.window.size * 3 // 4, LEAST_SLIDE_TO_RESAMPLE):
+        is_bulk = self._slide > max(self.window.size * 3 // 4, LEAST_SLIDE_TO_RESAMPLE)
+        self._bulk_slides = self._bulk_slides + 1 if is_bulk else 0
+        if is_bulk:
             self._certifier = None
         if self._certifier:
             try:
@@ -102,15 +107,20 @@ class Engine:
             self._result, self._is_stale = result, False
         return self._result
 
-    def prepare(self) -> None:
-        """Do a bounded step of the work that a later result would otherwise wait for."""
+    def prepare(self, *, is_idle: bool = False) -> None:
+        """Do a step of the work that a later result would otherwise wait for."""
         self.settle()
-        if self._certifier:
-            rung = Ladder(self.view.thresholds, self.window.size).loosest_needed(self._result)
-            try:
+        rung = Ladder(self.view.thresholds, self.window.size).loosest_needed(self._result)
+        try:
+            if self._certifier:
+                if self._results - self._last_overflow > RESULTS_WITHOUT_MARGIN:
+                    self._overflows, self._certifier.uses_margin = 0, True
                 self._certifier.prepare(rung, max(BACKFILL_SLIDES * self._slide, LEAST_BACKFILL_ROWS))
-            except LatticeFull:
-                self._overflow()
+            elif self._wants_lattice(is_idle):
+                uses_margin = not self._overflows
+                self._certifier = sampled(self.window, rung, self._budget, self.work, self._random, uses_margin)
+        except LatticeFull:
+            self._overflow()
 
     def mine(self, algorithm: Algorithm, rung: Rung) -> Frequent | None:
         """Mine the settled window in batch, without the lattice."""
@@ -150,23 +160,15 @@ class Engine:
         item_of = self._certifier.lattice.candidates.item_of if self._certifier else np.empty(0, np.int32)
         return item_of.compress(item_of != FREE)
 
+    def _wants_lattice(self, is_idle: bool) -> bool:
+        """While each slide replaces most of the window, mining it afresh is cheaper than keeping counts."""
+        pause = min(2**self._overflows // 2, MAX_RESULTS_WITHOUT_LATTICE)
+        return self._results - self._last_overflow >= pause and (is_idle or self._bulk_slides < 2)
+
     def _from_lattice(self, ladder: Ladder) -> Result | None:
-        since_overflow = self._results - self._last_overflow
-        if self._certifier and since_overflow > RESULTS_WITHOUT_MARGIN:
-            self._overflows, self._certifier.uses_margin = 0, True
-        if not self._certifier and since_overflow < min(2**self._overflows // 2, MAX_RESULTS_WITHOUT_LATTICE):
-            return None
         try:
-            self._certifier = self._certifier or sampled(
-                self.window,
-                ladder.loosest_needed(self._result),
-                self._budget,
-                self.work,
-                self._random,
-                uses_margin=not self._overflows,
-            )
-            with suppress(Outrun):
-                return ladder.climb(self._certifier.frequent, self._result)
+            return ladder.climb(self._certifier.frequent, self._result) if self._certifier else None
+        except Outrun:
             self._certifier = None
         except LatticeFull:
             self._overflow()
@@ -175,4 +177,4 @@ class Engine:
     def _overflow(self) -> None:
         """Do without a lattice for a while, longer each time, and then try one without margins."""
         self._certifier = None
-        self._overflows, self._last_overflow = min(self._overflows + 1, 16), self._results
+        self._overflows, self._last_overflow = min(self._overflows + 1, 16), self._results + 1

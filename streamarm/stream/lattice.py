@@ -57,6 +57,7 @@ class Lattice:
             window, Candidates(trie, counts, promoted, suspected, item_of, pairs, window.end, max_length), capacity
         )
         lattice.backfill()
+        lattice._gather_counts()
         pairs.toggle_marks(lattice._pair_keys)
         return lattice
 

@@ -70,16 +70,21 @@ class Ledger:
         newest = np.maximum(np.maximum.accumulate(np.where(moves_window, own_times, NO_TIME)), before.newest_us)
         places = before.places + is_new.cumsum()
 
-        self.now = Mark(
-            position=end,
-            places=int(places[-1]),
-            newest_us=int(newest[-1]),
-            has_timestamps=bool(has_timestamps[-1]),
-            arrival_us=max(before.arrival_us, int(block.arrivals_us.max())),
-            ids_end=end if block.ids else before.ids_end,
-        )
-        if end - self.marks[-1].position >= EVENTS_BETWEEN_MARKS:
-            self.marks.append(self.now)
+        arrivals = np.maximum.accumulate(block.arrivals_us)
+
+        def mark(position: int) -> Mark:
+            last = position - before.position - 1
+            return Mark(
+                position=position,
+                places=int(places[last]),
+                newest_us=int(newest[last]),
+                has_timestamps=bool(has_timestamps[last]),
+                arrival_us=max(before.arrival_us, int(arrivals[last])),
+                ids_end=position if block.ids else before.ids_end,
+            )
+
+        self.now = mark(end)
+        self.marks += map(mark, range(self.marks[-1].position + EVENTS_BETWEEN_MARKS, end + 1, EVENTS_BETWEEN_MARKS))
         return Entries(outcomes, origins, places, np.where(stamped, own_times, newest), newest)
 
     def origin_at(self, mark: Mark) -> Origin:

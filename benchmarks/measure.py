@@ -1,0 +1,54 @@
+"""Timing, and the rows that benchmarks report."""
+
+import gc
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Row(NamedTuple):
+    what: str
+    ours: str
+    beside: str = ""
+    ratio: str = ""
+    target: str = ""
+
+
+def timed(work):
+    """Seconds and result. The collector is off for everyone: it would only walk the benchmark's own lists."""
+    gc.disable()
+    try:
+        started = time.perf_counter()
+        result = work()
+        return time.perf_counter() - started, result
+    finally:
+        gc.enable()
+
+
+def best_of(work, runs=3, enough_seconds=6):
+    """The quickest of a few runs, or of fewer when they are slow."""
+    best, result = timed(work)
+    spent = best
+    for _ in range(runs - 1):
+        if spent < enough_seconds:
+            del result
+            seconds, result = timed(work)
+            best, spent = min(best, seconds), spent + seconds
+    return best, result
+
+
+def duration(seconds):
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+
+
+def spread(samples):
+    return f"{duration(np.median(samples))} (p99 {duration(np.percentile(samples, 99))})"
+
+
+def rate(total, seconds):
+    return f"{total / seconds:,.0f}/s"
+
+
+def times(ratio):
+    return f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"

@@ -1,0 +1,40 @@
+"""Baskets to measure with."""
+
+import random
+import tempfile
+from contextlib import contextmanager
+
+import msgpack
+
+from tests.support import data
+from tests.support.servers import Daemon
+
+MSGPACK = {"Content-Type": "application/msgpack"}
+
+
+def retail_like(total, seed=0):
+    """Drawn with replacement from the retail data. pyfim merges the repeats; we do not."""
+    return random.Random(seed).choices(data.baskets_of("retail.dat.gz"), k=total)
+
+
+def bodies(baskets, size=10_000, first_id=0):
+    events = ({"id": f"s12-{number:09}", "items": items} for number, items in enumerate(baskets, first_id))
+    return [
+        msgpack.packb([next(events) for _ in range(min(size, len(baskets) - at))]) for at in range(0, len(baskets), size)
+    ]
+
+
+def post(daemon, body, path="/v1/events", headers=MSGPACK):
+    daemon.http.post(path, content=body, headers=headers).raise_for_status()
+
+
+@contextmanager
+def warm_daemon(*flags, config=None):
+    """A daemon with default durability, whose kernels are loaded."""
+    with tempfile.TemporaryDirectory() as folder:
+        daemon = Daemon(folder, *flags)
+        if config:
+            (daemon.folder / "streamarm.toml").write_text(config)
+        with daemon:
+            daemon.get("status")
+            yield daemon

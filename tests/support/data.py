@@ -1,0 +1,61 @@
+"""Public data sets, and seeded baskets."""
+
+import csv
+import gzip
+import os
+import random
+import shutil
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+
+def missing(reason):
+    """CI must run everything. Elsewhere a missing server or data set is a skip."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(*names):
+    return next(filter(None, map(shutil.which, names)), None) or missing(f"{names[0]} is not on PATH")
+
+
+def dataset(name):
+    path = Path(os.environ.get("STREAMARM_DATASETS", "unset"), name)
+    if not path.exists():
+        missing(f"set STREAMARM_DATASETS to a folder that holds {name}")
+    return path.resolve()
+
+
+@cache
+def baskets_of(name):
+    if name == "online_retail.csv.gz":
+        return [event["items"] for event in online_retail_events()]
+    if name.endswith(".csv"):
+        return [list(filter(None, map(str.strip, row))) for row in csv.reader(dataset(name).read_text().splitlines())]
+    return [line.split() for line in gzip.decompress(dataset(name).read_bytes()).decode().splitlines() if line.strip()]
+
+
+@cache
+def online_retail_events():
+    events = {}
+    with gzip.open(dataset("online_retail.csv.gz"), "rt", newline="") as lines:
+        for row in csv.DictReader(lines):
+            if int(row["Quantity"]) > 0:
+                if row["InvoiceNo"] not in events:
+                    time = datetime.fromisoformat(row["InvoiceDate"]).replace(tzinfo=UTC)
+                    events[row["InvoiceNo"]] = {"id": row["InvoiceNo"], "ts": time.timestamp(), "items": []}
+                events[row["InvoiceNo"]]["items"].append(row["StockCode"])
+    return list(events.values())
+
+
+def shop(total, seed=0, products=30):
+    """Baskets with a skewed catalogue and a few habits."""
+    chance = random.Random(seed)
+    names, weights = [f"p{n}" for n in range(products)], [1 / (n + 1) for n in range(products)]
+    habits = [chance.sample(names, size) for size in (2, 3, 4)]
+    return [
+        sorted({*chance.choices(names, weights, k=3), *(chance.choice(habits) if chance.random() < 0.3 else ())})
+        for _ in range(total)
+    ]
