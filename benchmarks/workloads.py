@@ -20,7 +20,8 @@ def retail_like(total, seed=0):
 def bodies(baskets, size=10_000, first_id=0):
     events = ({"id": f"s12-{number:09}", "items": items} for number, items in enumerate(baskets, first_id))
     return [
-        msgpack.packb([next(events) for _ in range(min(size, len(baskets) - at))]) for at in range(0, len(baskets), size)
+        msgpack.packb([next(events) for _ in range(min(size, len(baskets) - at))])
+        for at in range(0, len(baskets), size)
     ]
 
 

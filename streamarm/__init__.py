@@ -6,19 +6,36 @@ from typing import TYPE_CHECKING, Any
 from streamarm.errors import InputError, StreamarmError
 
 if TYPE_CHECKING:
+    from streamarm.batch.api import frequent_itemsets, mine, mine_each
     from streamarm.miner import Miner
     from streamarm.rules.itemsets import Itemset, Itemsets
     from streamarm.rules.ruleset import Rule, Rules
+    from streamarm.subscribing.replica import Update
+    from streamarm.subscribing.subscription import subscribe
 
-__all__ = ["InputError", "Itemset", "Itemsets", "Miner", "Rule", "Rules", "StreamarmError"]
+__all__ = [
+    "InputError",
+    "Itemset",
+    "Itemsets",
+    "Miner",
+    "Rule",
+    "Rules",
+    "StreamarmError",
+    "Update",
+    "frequent_itemsets",
+    "mine",
+    "mine_each",
+    "subscribe",
+]
 
 # Numba takes half a second to import, which the commands that only talk to a daemon should not pay.
 _MODULE_OF = {
+    **dict.fromkeys(("frequent_itemsets", "mine", "mine_each"), "batch.api"),
+    **dict.fromkeys(("Itemset", "Itemsets"), "rules.itemsets"),
+    **dict.fromkeys(("Rule", "Rules"), "rules.ruleset"),
     "Miner": "miner",
-    "Itemset": "rules.itemsets",
-    "Itemsets": "rules.itemsets",
-    "Rule": "rules.ruleset",
-    "Rules": "rules.ruleset",
+    "Update": "subscribing.replica",
+    "subscribe": "subscribing.subscription",
 }
 
 

@@ -7,3 +7,7 @@ class StreamarmError(Exception):
 
 class InputError(StreamarmError, ValueError):
     """A setting, file or event that cannot be used."""
+
+
+class Unavailable(StreamarmError):
+    """A server may answer if it is asked again."""

@@ -4,17 +4,20 @@ import sys
 
 import click
 
+from streamarm.cli.dead_letters import dead_letters
 from streamarm.cli.demo import demo
-from streamarm.cli.query import rules, status, watch
+from streamarm.cli.display import printable
+from streamarm.cli.mine import generate, mine
+from streamarm.cli.query import recommend, rules, status, watch
 from streamarm.cli.run import run
-from streamarm.cli.send import send
+from streamarm.cli.send import check, send
 from streamarm.errors import StreamarmError
 
 INTERRUPTED = 130
 
 
 @click.group(
-    commands=[demo, run, send, rules, watch, status],
+    commands=[demo, run, send, check, rules, recommend, watch, status, dead_letters, mine, generate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
 @click.version_option(package_name="streamarm")
@@ -22,15 +25,15 @@ def streamarm() -> None:
     """Exact, live association rules from point-of-sale feeds."""
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     try:
-        sys.exit(streamarm.main(prog_name="streamarm", standalone_mode=False))
+        sys.exit(streamarm.main(arguments, prog_name="streamarm", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:
         click.echo(f"streamarm: {error.format_message()}", err=True)
         sys.exit(error.exit_code)
     except StreamarmError as error:
-        sys.exit(f"streamarm: {error}")
+        sys.exit(printable(f"streamarm: {error}"))
     except click.Abort:
         sys.exit(INTERRUPTED)

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from streamarm.formats.files import Record
+from streamarm.files.records import Record
 
 BYTES_PER_REQUEST = 4 << 20
 LINGER_SECONDS = 0.05

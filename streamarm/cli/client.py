@@ -1,26 +1,19 @@
 """Talk to a daemon over HTTP."""
 
 import logging
-from collections.abc import Iterator
 from typing import Any
 
 import httpx
 import msgspec
 import tenacity
-from httpx_sse import EventSource
 
 from streamarm.cli.options import token
-from streamarm.errors import InputError, StreamarmError
+from streamarm.errors import InputError, StreamarmError, Unavailable
 
 RETRY_SECONDS = 120
 _TIMEOUT = httpx.Timeout(150, connect=5)
-_UPDATES_TIMEOUT = httpx.Timeout(45, connect=5)
 
 log = logging.getLogger(__name__)
-
-
-class Unavailable(StreamarmError):
-    """The daemon may answer if it is asked again."""
 
 
 class Client:
@@ -44,40 +37,23 @@ class Client:
         )
 
     def get(self, path: str, **query: Any) -> Any:
-        return self._json(self._send(self._http.build_request("GET", path, params=query)))
+        given = {key: value for key, value in query.items() if value is not None}
+        return self._json(self._send(self._http.build_request("GET", path, params=given)))
 
-    def post_events(self, lines: bytes, idempotency_key: str) -> Any:
-        headers = {"Content-Type": "application/x-ndjson", "Idempotency-Key": idempotency_key}
-        request = self._http.build_request("POST", "/v1/events", content=lines, headers=headers)
+    def delete(self, path: str, **query: Any) -> None:
+        self._retrying(self._send, self._http.build_request("DELETE", path, params=query))
+
+    def post_events(self, body: bytes, idempotency_key: str, content_type: str = "application/x-ndjson") -> Any:
+        headers = {"Content-Type": content_type, "Idempotency-Key": idempotency_key}
+        request = self._http.build_request("POST", "/v1/events", content=body, headers=headers)
         return self._json(self._retrying(self._send, request))
 
-    def updates(self, view: str) -> Iterator[tuple[str, Any]]:
-        """Each snapshot or delta, for ever, resuming after a disconnect."""
-        headers: dict[str, str] = {}
-        while True:
-            request = self._http.build_request(
-                "GET", "/v1/updates", params={"view": view}, headers=headers, timeout=_UPDATES_TIMEOUT
-            )
-            response = self._retrying(self._send, request, stream=True)
-            if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
-                raise self._stranger(response)
-            try:
-                for event in EventSource(response).iter_sse():
-                    if event.data:
-                        headers["Last-Event-ID"] = event.id
-                        yield event.event, msgspec.json.decode(event.data)
-            except httpx.TransportError:
-                continue
-            finally:
-                response.close()
-
-    def _send(self, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
+    def _send(self, request: httpx.Request) -> httpx.Response:
         try:
-            response = self._http.send(request, stream=stream)
+            response = self._http.send(request)
             if response.is_success:
                 self._has_answered = True
                 return response
-            response.read()
         except httpx.TransportError as error:
             raise Unavailable(f"cannot reach a daemon at {self._shown_url}: {error}; is `streamarm run` up?") from error
         if response.status_code in (502, 504):
@@ -94,7 +70,7 @@ class Client:
             answer = msgspec.json.decode(response.content, type=dict[str, Any])
         except msgspec.DecodeError as error:
             raise self._stranger(response) from error
-        if not answer.keys() & {"version", "accepted", "error"}:
+        if not answer.keys() & {"version", "accepted", "error", "dead_letters"}:
             raise self._stranger(response)
         return answer
 

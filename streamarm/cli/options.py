@@ -2,9 +2,9 @@
 
 import os
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
@@ -13,12 +13,40 @@ from streamarm.stream.span import SECOND_US, duration_us
 
 DEFAULT_ADDRESS = "127.0.0.1:8080"
 DEFAULT_CONFIG = Path("streamarm.toml")
+ALGORITHMS = (
+    "auto",
+    "apriori",
+    "apriori-tid",
+    "apriori-hybrid",
+    "dhp",
+    "partition",
+    "sampling",
+    "dic",
+    "fp-growth",
+    "eclat",
+)
+_PATHS = ("taxonomy", "catalogue")
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+Tables = dict[str, dict[str, Any]]
+
+
+class Config(NamedTuple):
+    views: Tables
+    feeds: Tables
 
 
 def setting(flag: str, **attributes: Any) -> Callable[[Command], Command]:
     return click.option(flag, envvar="STREAMARM_" + flag.removeprefix("--").replace("-", "_").upper(), **attributes)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 def token() -> str | None:
@@ -43,29 +71,67 @@ class Interval(click.ParamType):
         return microseconds / SECOND_US
 
 
-def load_config(context: click.Context, _parameter: click.Parameter, path: Path | None) -> dict[str, dict[str, Any]]:
-    """Make the file's settings the defaults of the flags, and return its further views."""
-    if path is None and not DEFAULT_CONFIG.exists():
-        return {}
-    path = path or DEFAULT_CONFIG
-    try:
-        settings = tomllib.loads(path.read_text("utf-8-sig"), parse_float=str)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
-    views = settings.pop("views", {})
-    if not isinstance(views, dict) or not all(isinstance(view, dict) for view in views.values()):
-        raise InputError(f"{path}: write each view as a table, [views.NAME]")
-    known = {parameter.name or "" for parameter in context.command.params} - {"config"}
-    defaults = known_keys(settings | views.pop("default", {}), known, str(path))
-    context.default_map = {key: value if key == "role" else str(value) for key, value in defaults.items()}
-    if isinstance(role := defaults.get("role"), str):
-        context.default_map["role"] = [role]
-    return views
+def config_option(*, sets_defaults: bool) -> Callable[[Command], Command]:
+    """Only the daemon takes its settings from the file. The other commands look there for feeds."""
+
+    def load(context: click.Context, _parameter: click.Parameter, path: Path | None) -> Config:
+        if path is None and not (DEFAULT_CONFIG.exists() and (sets_defaults or context.params.get("feed"))):
+            return Config({}, {})
+        path = path or DEFAULT_CONFIG
+        try:
+            settings = tomllib.loads(path.read_text("utf-8-sig"), parse_float=str)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+        config = Config(*(_tables(settings.pop(key, {}), key, path) for key in Config._fields))
+        for table in (settings, *config.views.values()):
+            table |= {key: path.parent / str(table[key]) for key in _PATHS if key in table}
+        if sets_defaults:
+            flags = {
+                parameter.name or "": parameter for parameter in context.command.params if parameter.name != "config"
+            }
+            defaults = known_keys(settings | config.views.pop("default", {}), flags, str(path))
+            context.default_map = {key: _as_flag(value, flags[key].multiple) for key, value in defaults.items()}
+        return config
+
+    shown = "./streamarm.toml, if it exists"
+    purpose = "Settings, views and feeds." if sets_defaults else "Where feeds are defined."
+    return setting(
+        "--config",
+        type=click.Path(path_type=Path),
+        is_eager=sets_defaults,
+        callback=load,
+        show_default=shown,
+        help=purpose,
+    )
 
 
-def known_keys(table: dict[str, Any], known: set[str], where: str) -> dict[str, Any]:
+def known_keys(table: dict[str, Any], known: Collection[str], where: str) -> dict[str, Any]:
     """Keys may be spelled like flags or like variables."""
     table = {key.lower().replace("-", "_"): value for key, value in table.items()}
-    if unknown := sorted(table.keys() - known):
+    if unknown := sorted(table.keys() - set(known)):
         raise InputError(f"{where}: unknown setting {unknown[0]!r}; the settings are {', '.join(sorted(known))}")
     return table
+
+
+def _tables(value: Any, key: str, path: Path) -> Tables:
+    if not isinstance(value, dict) or not all(isinstance(table, dict) for table in value.values()):
+        raise InputError(f"{path}: write each of the {key} as a table, [{key}.NAME]")
+    return value
+
+
+def _as_flag(value: Any, is_repeatable: bool) -> Any:
+    if not is_repeatable:
+        return str(value)
+    if isinstance(value, dict):
+        return [f"{key}={_as_text(each)}" for key, each in value.items()]
+    return list(map(str, value if isinstance(value, list) else [value]))
+
+
+def _as_text(value: Any) -> str:
+    return (
+        ",".join(map(_as_text, value))
+        if isinstance(value, list)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )

@@ -1,26 +1,24 @@
-"""`streamarm rules`, `watch` and `status`."""
+"""`streamarm rules`, `recommend`, `watch` and `status`."""
 
-import json
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from streamarm.cli import display
-from streamarm.cli.options import DEFAULT_ADDRESS, Command, setting
+from streamarm.cli.groups import output_format, query_options
+from streamarm.cli.options import DEFAULT_ADDRESS, Command, setting, token
 
 if TYPE_CHECKING:
     from streamarm.cli.client import Client
 
 
-def reads_a_view(command: Command) -> Command:
-    command = setting("--view", default="default", help="The view to read.")(command)
+def url_option(command: Command) -> Command:
     return setting("--url", default=f"http://{DEFAULT_ADDRESS}", help="The daemon's address.")(command)
 
 
-def output_format(*choices: str) -> Callable[[Command], Command]:
-    return click.option("--format", "output", type=click.Choice(choices, False), default=choices[0])
+def reads_a_view(command: Command) -> Command:
+    return url_option(setting("--view", default="default", help="The view to read.")(command))
 
 
 def connect(url: str) -> "Client":
@@ -31,36 +29,59 @@ def connect(url: str) -> "Client":
 
 @click.command()
 @reads_a_view
-@click.option("--antecedent", multiple=True, metavar="ITEM", help="Only rules with this item on the left. Repeatable.")
-@click.option("--consequent", multiple=True, metavar="ITEM", help="Only rules with this item on the right. Repeatable.")
-@click.option("--sort", default="lift", metavar="MEASURE", help="count, support, confidence or lift; best first.")
+@query_options
 @click.option("--limit", type=click.IntRange(0), default=100, help="0 for all.")
 @click.option("--offset", type=click.IntRange(0), default=0)
 @click.option("--wait/--no-wait", default=True, help="Reflect every event that was acknowledged before now.")
 @output_format("table", "jsonl", "json")
 def rules(url: str, output: str, **query: Any) -> None:
     """Show a daemon's current rules."""
-    answer = connect(url).get("/v1/rules", **query)
+    client = connect(url)
+    answer = client.get("/v1/rules", **query)
     shown = answer["rules"]
     if output == "json":
-        click.echo(_json(answer))
+        click.echo(display.json(answer))
         return
     if shown:
-        click.echo("\n".join(display.rule_table(shown) if output == "table" else map(_json, shown)))
+        click.echo("\n".join(display.table(shown) if output == "table" else map(display.json, shown)))
     click.echo(f"{len(shown):,} of {display.counted(answer['total'], 'rule')}; {display.headline(answer)}", err=True)
-    if not answer["total"] and not query["antecedent"] and not query["consequent"]:
+    if not answer["total"] and not client.get("/v1/status", view=query["view"])["total"]:
         needs = f"{display.counted(answer['min_count'], 'basket')} and a confidence of {answer['min_confidence']:g}"
         click.echo(f"A rule needs {needs}. `streamarm run --help` lists the thresholds.", err=True)
 
 
 @click.command()
+@click.argument("item", nargs=-1, required=True)
 @reads_a_view
+@click.option("--attr", multiple=True, metavar="NAME=VALUE", help="Let rules with this dimension apply.")
+@click.option("--limit", type=click.IntRange(0), default=10, help="0 for all.")
+@output_format("table", "jsonl")
+def recommend(url: str, output: str, **query: Any) -> None:
+    """Show what to offer with a cart of ITEMs."""
+    found = connect(url).get("/v1/recommend", wait=True, **query)["recommendations"]
+    for line in display.table([each["rule"] for each in found]) if output == "table" else map(display.json, found):
+        click.echo(line)
+    click.echo(display.counted(len(found), "recommendation"), err=True)
+
+
+@click.command()
+@reads_a_view
+@setting("--prefix", default="streamarm", help="For a redis:// or kafka:// address.")
+@query_options
+@click.option("--limit", type=click.IntRange(0), default=0, help="Follow only the best so many.")
 @output_format("text", "jsonl")
-def watch(url: str, view: str, output: str) -> None:
-    """Follow rules as they come and go."""
+def watch(url: str, output: str, **query: Any) -> None:
+    """Follow rules as they come and go. The address may also be Redis's or Kafka's."""
+    from streamarm.subscribing.subscription import subscribe
+
     with suppress(KeyboardInterrupt):
-        for kind, update in connect(url).updates(view):
-            for line in display.update_lines(kind, update) if output == "text" else [_json({"type": kind, **update})]:
+        for update in subscribe(url, token=token(), **query):
+            lists = ("rules",) if update.type == "snapshot" else ("added", "changed", "removed")
+            for line in (
+                display.update_lines(update)
+                if output == "text"
+                else [display.json(update.header | {key: list(getattr(update, key)) for key in lists})]
+            ):
                 click.echo(line)
 
 
@@ -71,8 +92,4 @@ def watch(url: str, view: str, output: str) -> None:
 def status(url: str, output: str, **query: Any) -> None:
     """Show how fresh and how large a view is."""
     answer = connect(url).get("/v1/status", **query)
-    click.echo("\n".join(display.status_lines(answer)) if output == "text" else _json(answer))
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    click.echo("\n".join(display.status_lines(answer)) if output == "text" else display.json(answer))

@@ -1,56 +1,50 @@
 """`streamarm run`."""
 
-import logging
 import re
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamarm.cli.options import DEFAULT_ADDRESS, Interval, known_keys, load_config, setting, token
+from streamarm.cli.groups import view_options
+from streamarm.cli.options import ALGORITHMS, DEFAULT_ADDRESS, Interval, config_option, known_keys, setting, token
 from streamarm.errors import InputError
-from streamarm.rules.thresholds import DEFAULT_BUDGET, DEFAULT_CONFIDENCE, DEFAULT_MIN_COUNT, Thresholds
+from streamarm.rules.thresholds import DEFAULT_MIN_COUNT
 from streamarm.store.keys import DEFAULT_PREFIX
 from streamarm.stream.span import DEFAULT_WINDOW, Span
 
 if TYPE_CHECKING:
     from streamarm.services.daemon import Companion
+    from streamarm.services.settings import Settings
+    from streamarm.stream.view import View
 
 ROLES = ("ingest", "miner", "api")
-VIEW_SETTINGS = {"window", *(field.name for field in fields(Thresholds))}
 
 
 @click.command()
-@setting(
-    "--config",
-    type=click.Path(path_type=Path),
-    is_eager=True,
-    callback=load_config,
-    show_default="./streamarm.toml, if it exists",
-    help="Settings and further views.",
-)
+@config_option(sets_defaults=True)
 @setting("--listen", default=DEFAULT_ADDRESS, metavar="HOST:PORT", help="Beyond loopback, set STREAMARM_TOKEN.")
 @setting("--data-dir", type=click.Path(path_type=Path), default="streamarm-data", help="The embedded Redis's folder.")
 @setting("--redis", metavar="URL", help="Use this Redis instead of the embedded one.")
+@setting("--kafka", metavar="HOST:PORT", help="Brokers, or a kafka:// URL with TLS and a login.")
+@setting("--topic", multiple=True, metavar="NAME", help="Read events from this topic. Repeatable.")
+@setting("--rules-topic", metavar="NAME", help="With --kafka, publish here; or off.  [default: PREFIX.rules]")
+@setting("--feed", multiple=True, metavar="PRESET", help="Take this preset's messages, without a table in the file.")
 @setting("--window", default=DEFAULT_WINDOW, help="A number of baskets (100000), event time (7d), or all.")
-@setting("--min-support", metavar="SHARE", help="0.01 or 1%.  [default: 1%, unless --min-count is given]")
-@setting("--min-count", type=int, help=f"Baskets that an itemset must be in.  [default: {DEFAULT_MIN_COUNT}]")
-@setting("--min-confidence", default=DEFAULT_CONFIDENCE, metavar="SHARE", help="0.5 or 50%.")
-@setting("--max-length", type=int, help="Most items in a rule.")
-@setting("--max-consequent", type=int, help="Most items in a consequent.")
-@setting("--max-itemsets", default=DEFAULT_BUDGET, help="Past this budget, the view is limited.")
-@setting("--max-rules", default=DEFAULT_BUDGET, help="Past this budget, the view is limited.")
+@view_options(setting, min_count=DEFAULT_MIN_COUNT, budget="1M")
+@setting("--substitutes", is_flag=True, help="Also find products that are seldom bought together.")
 @setting("--retention", help="Keep this much of the log, instead of the longest window ever used.")
 @setting(
     "--publish-every", type=Interval(), default="100ms", help="Least time between versions, unless a reader waits."
 )
 @setting("--checkpoint-every", type=Interval(), default="30s", help="How often candidates and counts are stored.")
+@setting("--history-every", type=Interval(), default="1m", help="How often a version joins the history of 60, or off.")
 @setting("--full-pass-every", type=Interval(), default="10m", help="How often the rules are confirmed, or off.")
-@setting("--full-pass-algorithm", type=click.Choice(["fp-growth", "apriori"], False), default="fp-growth")
+@setting("--full-pass-algorithm", type=click.Choice(ALGORITHMS, False), default="fp-growth")
 @setting("--role", type=click.Choice(ROLES, False), multiple=True, help="Run only this part. Repeatable.")
-@setting("--prefix", default=DEFAULT_PREFIX, help="The start of every Redis key.")
+@setting("--prefix", default=DEFAULT_PREFIX, help="The start of every Redis key, and Kafka's consumer group.")
+@setting("--log-format", type=click.Choice(["text", "json"], False), default="text")
 @setting("--accept-data-loss", is_flag=True, help="Use a Redis that may lose acknowledged baskets.")
 def run(**options: Any) -> None:
     """Run the daemon.
@@ -62,44 +56,72 @@ def run(**options: Any) -> None:
 
 def serve(options: dict[str, Any], companion: "Companion | None" = None) -> None:
     with suppress(KeyboardInterrupt):
-        from streamarm.services import daemon
-        from streamarm.services.settings import DEFAULT_VIEW, Mining, Settings
-        from streamarm.stream.engine import View
+        from streamarm.services import daemon, logs
 
-        views = {DEFAULT_VIEW: View(*_view({key: options[key] for key in VIEW_SETTINGS}))}
-        for name, table in options["config"].items():
-            if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
-                raise InputError(f"a view's name is up to 64 letters, digits, _ and -, not {name!r}")
-            try:
-                views[name] = View(*_view(known_keys(table, VIEW_SETTINGS, "the file")))
-            except InputError as error:
-                raise InputError(f"view {name}: {error}") from error
-        if options["checkpoint_every"] is None:
-            raise InputError("checkpoint-every cannot be off: the log is only trimmed behind a checkpoint")
-        if options["role"] and set(options["role"]) != set(ROLES) and not options["redis"]:
-            raise InputError("--role needs --redis, so that the other roles can reach the same data")
-        mining = Mining(
-            views=views,
-            retention=Span.parse(options["retention"], "retention") if options["retention"] else None,
-            publish_seconds=options["publish_every"] or 0,
-            checkpoint_seconds=options["checkpoint_every"],
-            full_pass_seconds=options["full_pass_every"],
-            full_pass_algorithm=options["full_pass_algorithm"],
-        )
-        settings = Settings(
-            mining=mining,
-            roles=frozenset(options["role"] or ROLES),
-            listen=options["listen"],
-            data_dir=options["data_dir"],
-            prefix=options["prefix"],
-            accept_data_loss=options["accept_data_loss"],
-            redis_url=options["redis"],
-            token=token(),
-        )
-        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-        logging.getLogger("streamarm").setLevel(logging.INFO)
+        settings = settings_of(options)
+        logs.configure(options["log_format"])
         daemon.run(settings, companion)
 
 
-def _view(table: dict[str, Any]) -> tuple[Span, Thresholds]:
-    return Span.parse(table.pop("window", DEFAULT_WINDOW)), Thresholds.parse(**table)
+def settings_of(options: dict[str, Any]) -> "Settings":
+    from streamarm.feeds.feed import Feed
+    from streamarm.feeds.mapping import mapping_of
+    from streamarm.files.options import catalogue_of
+    from streamarm.kafka.cluster import Cluster, topic_name
+    from streamarm.services.settings import Mining, Settings
+
+    views, config = _views(options), options["config"]
+    feeds = {name: Feed(name, mapping_of(name, config.feeds)) for name in (*config.feeds, *options["feed"])}
+    topics: dict[str, Feed | None] = {topic_name(name): None for names in options["topic"] for name in names.split(",")}
+    topics |= {topic_name(name): feed for feed in feeds.values() for name in feed.mapping.topics}
+    rules_topic = options["rules_topic"] or f"{options['prefix'].strip('{}')}.rules"
+    is_relayed = bool(options["kafka"]) and rules_topic != "off"
+    if (topics or options["rules_topic"] not in (None, "off")) and not options["kafka"]:
+        raise InputError("a topic needs --kafka")
+    if is_relayed and topic_name(rules_topic) in topics:
+        raise InputError(f"{rules_topic} cannot be both a topic of events and the --rules-topic")
+    if options["checkpoint_every"] is None:
+        raise InputError("checkpoint-every cannot be off: the log is only trimmed behind a checkpoint")
+    if options["role"] and set(options["role"]) != set(ROLES) and not options["redis"]:
+        raise InputError("--role needs --redis, so that the other roles can reach the same data")
+    mining = Mining(
+        views=views,
+        retention=Span.parse(options["retention"], "retention") if options["retention"] else None,
+        publish_seconds=options["publish_every"] or 0,
+        checkpoint_seconds=options["checkpoint_every"],
+        full_pass_seconds=options["full_pass_every"],
+        full_pass_algorithm=options["full_pass_algorithm"],
+        history_seconds=options["history_every"],
+        is_relayed=is_relayed,
+    )
+    with_levels = next((view for view in views.values() if view.shape.taxonomy.table.rows), views["default"])
+    return Settings(
+        mining=mining,
+        roles=frozenset(options["role"] or ROLES),
+        listen=options["listen"],
+        data_dir=options["data_dir"],
+        prefix=options["prefix"],
+        accept_data_loss=options["accept_data_loss"],
+        redis_url=options["redis"],
+        token=token(),
+        kafka=Cluster.parse(options["kafka"]) if options["kafka"] else None,
+        topics=topics,
+        feeds=feeds,
+        catalogue=catalogue_of(options["catalogue"], with_levels),
+        rules_topic=rules_topic if is_relayed else None,
+    )
+
+
+def _views(options: dict[str, Any]) -> "dict[str, View]":
+    from streamarm.files.options import view_of
+    from streamarm.stream.view import VIEW_SETTINGS
+
+    views = {"default": view_of({key: options[key] for key in VIEW_SETTINGS})}
+    for name, table in options["config"].views.items():
+        if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+            raise InputError(f"a view's name is up to 64 letters, digits, _ and -, not {name!r}")
+        try:
+            views[name] = view_of(known_keys(table, VIEW_SETTINGS, "the file"))
+        except InputError as error:
+            raise InputError(f"view {name}: {error}") from error
+    return views

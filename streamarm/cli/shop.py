@@ -23,6 +23,11 @@ PROMOTIONS = (
     Promotion("film night", ("nachos", "salsa")),
 )
 PROMOTION_SHARE = 0.14
+STORES = ("north", "south", "centre")
+
+
+def sale(chance: random.Random, promotion: Promotion | None) -> dict[str, object]:
+    return {"items": basket(chance, promotion), "attrs": {"store": chance.choice(STORES)}}
 
 
 def basket(chance: random.Random, promotion: Promotion | None) -> list[str]:

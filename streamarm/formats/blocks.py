@@ -1,25 +1,29 @@
 """Turn events, or plain baskets, into a block."""
 
-import math
-import numbers
-from collections.abc import Collection, Sequence
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
+from streamarm.arrays import Int32s, Int64s
 from streamarm.errors import InputError
 from streamarm.formats.events import Event, Line, time_us, timestamp
-from streamarm.mining.kernel import Int64s
-from streamarm.stream.block import NO_TIME, Block, number_distinct
+from streamarm.formats.tokens import tokens
+from streamarm.stream.block import Block, number_distinct
+from streamarm.stream.span import NO_TIME
+
+
+class NotPlain(Exception):
+    """Something among the baskets is no list of items."""
 
 
 def block_of_events(events: Sequence[Event], arrivals_us: Int64s) -> Block:
     columns: dict[str, Any] = {"arrivals_us": arrivals_us}
-    ids = [event.id for event in events]
-    if ids.count(None) < len(ids):
-        columns["ids"] = [str(value) if type(value) is int else value or None for value in ids]
+    for name, texts in (("ids", [event.id for event in events]), ("lines", [event.line for event in events])):
+        if (kinds := set(map(type, texts))) - {type(None)}:
+            columns[name] = [value if value is None else str(value) for value in texts] if int in kinds else texts
     if any(attrs := [event.attrs for event in events]):
         columns["attrs"] = attrs
     if any(versions := [event.version or 0 for event in events]):
@@ -27,31 +31,77 @@ def block_of_events(events: Sequence[Event], arrivals_us: Int64s) -> Block:
     if any(voids := [event.void for event in events]):
         columns["voids"] = np.array(voids, np.bool_)
     times = [event.ts for event in events]
-    if times.count(None) < len(times):
+    if set(map(type, times)) != {type(None)}:
         columns["times_us"] = np.fromiter(map(time_us, times), np.int64, len(times))
-    return block_of_baskets([event.items or () for event in events], **columns)
+    return block_of_baskets([event.items for event in events], **columns)
 
 
-def block_of_baskets(baskets: Sequence[Collection[Any]], **columns: Any) -> Block:
-    """Each distinct value is cleaned once, however many lines have it."""
-    sizes = np.fromiter(map(len, baskets), np.int32, len(baskets))
-    values, codes = number_distinct(chain.from_iterable(baskets), int(sizes.sum()))
+def block_of_baskets(baskets: Sequence[Any], **columns: Any) -> Block:
+    if not (found := tokens(packed(baskets), len(baskets))):
+        raise NotPlain
+    return block_of_values(msgspec.msgpack.decode(found.distinct), found.codes, found.sizes, **columns)
+
+
+def block_of_values(values: list[Any], codes: Int32s, sizes: Int32s, **columns: Any) -> Block:
+    """Lines are `codes` into distinct `values`, each of which is cleaned once."""
     kinds = set(map(type, values))
     if kinds <= {str} and all(map(str.strip, values)):
         return Block.of(values, codes, sizes, **columns)
     if kinds == {int}:
         return Block.of(list(map(str, values)), codes, sizes, **columns)
 
-    cleaned = list(map(_name, values))
-    is_item = np.array([name is not None for name in cleaned])
-    names, renumbered = number_distinct(filter(None, cleaned), int(is_item.sum()))
-    kept = is_item[codes]
-    codes = codes[kept]
-    if Line in kinds:
+    if dict in kinds:
+        values = [_line(value) if type(value) is dict else value for value in values]
         quantities = [value.qty if type(value) is Line and value.qty is not None else 1.0 for value in values]
         columns["quantities"] = np.array(quantities)[codes]
-    kept_before = np.append(0, kept.cumsum())[np.append(0, sizes.cumsum())]
-    return Block.of(names, renumbered[(is_item.cumsum() - 1)[codes]], np.diff(kept_before).astype(np.int32), **columns)
+    cleaned = list(map(_name, values))
+    is_item = np.array([name is not None for name in cleaned], np.bool_)
+    names, renumbered = number_distinct(filter(None, cleaned), int(is_item.sum()))
+    if not is_item.all():
+        kept = is_item[codes]
+        codes, sizes = codes[kept], kept_sizes(sizes, kept)
+        columns |= {"quantities": columns["quantities"][kept]} if "quantities" in columns else {}
+    code_of = np.zeros(len(values), np.int32)
+    code_of[is_item] = renumbered
+    return Block.of(names, code_of[codes], sizes, **columns)
+
+
+def without_blank_rows(block: Block) -> Block:
+    return Block.of(block.names, block.items, block.sizes[block.sizes > 0])
+
+
+def kept_sizes(sizes: Int32s, kept: NDArray[Any]) -> Int32s:
+    """The baskets' sizes when each line becomes `kept` lines."""
+    return np.asarray(np.diff(np.append(0, kept.cumsum())[np.append(0, sizes.cumsum())]), np.int32)
+
+
+def packed(values: Any) -> bytearray:
+    """Python's and NumPy's values as msgpack."""
+    buffer = bytearray()
+    try:
+        _ENCODER.encode_into(values, buffer)
+    except (OverflowError, UnicodeError, RecursionError) as error:
+        raise InputError(f"an item must be a string or a whole number of up to 64 bits: {error}") from error
+    return buffer
+
+
+def json_of(value: Any) -> bytes:
+    return msgspec.json.encode(value, enc_hook=_plain)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, str | Mapping | Iterable):
+        return str(value) if isinstance(value, str) else dict(value) if isinstance(value, Mapping) else list(value)
+    if hasattr(value, "isoformat"):
+        return None if value != value else value.isoformat()
+    if type(value).__name__ != "NAType":
+        raise InputError(f"an item must be a string or a whole number, not {value!r}")
+    return None
+
+
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
 
 
 def event_json(block: Block, event: int) -> bytes:
@@ -65,23 +115,29 @@ def event_json(block: Block, event: int) -> bytes:
     }
     if block.times_us[event] != NO_TIME:
         fields["ts"] = timestamp(int(block.times_us[event]))
+    if block.lines and block.lines[event]:
+        fields["line"] = block.lines[event]
     if block.attrs and block.attrs[event]:
         fields["attrs"] = block.attrs[event]
     return msgspec.json.encode(fields)
 
 
+def _line(value: dict[str, Any]) -> Line:
+    try:
+        return msgspec.convert(value, Line)
+    except msgspec.ValidationError as error:
+        raise InputError(f"an item that is a map needs an `id`, and may have a `qty`: {error}") from error
+
+
 def _name(value: Any) -> str | None:
     """An item's name, or None for a blank, a null or a line that is no purchase."""
     if isinstance(value, str):
-        return str(value) if value.strip() else None
+        return value if value.strip() else None
     if isinstance(value, Line):
         return _name(value.id) if value.qty is None or value.qty > 0 else None
-    if value is None or type(value).__name__ == "NAType":
+    # Data frames pad with NaN, and turn whole-number codes into floats.
+    if value is None or value != value:
         return None
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        # Data frames pad with NaN, and turn whole-number codes into floats.
-        if value != value:
-            return None
-        if value % 1 == 0:
-            return str(math.floor(value))
+    if type(value) in (int, float) and value % 1 == 0:
+        return str(int(value))
     raise InputError(f"an item must be a string or a whole number, not {value!r}")

@@ -4,20 +4,23 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import count
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
 from streamarm.errors import InputError
-from streamarm.stream.block import NO_TIME
-from streamarm.stream.span import DAY_US, SECOND_US
+from streamarm.formats.limits import (
+    MAX_ATTRS,
+    MAX_EVENTS_PER_BODY,
+    MAX_ITEMS_PER_BASKET,
+    MAX_TEXT_LENGTH,
+    check_count,
+    check_document,
+)
+from streamarm.stream.span import DAY_US, NO_TIME, SECOND_US
 
-MAX_BODY_BYTES = 32 << 20
-MAX_EVENTS_PER_BODY = 500_000
-MAX_ITEMS_PER_BASKET = 10_000
-MAX_TEXT_LENGTH = 1000
-MAX_ATTRS = 200
 MAX_AHEAD_US = DAY_US
 # As seconds this is the year 5138; as milliseconds, 1973.
 _LEAST_MILLISECONDS = 1e11
@@ -28,13 +31,14 @@ Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 
 
 class Line(msgspec.Struct, frozen=True, gc=False):
-    id: Text | int | None
-    qty: float | None = None
+    id: Text | Int64 | None
+    qty: Annotated[float, Meta(le=1e15)] | None = None
 
 
-class Event(msgspec.Struct, gc=False):
-    items: Annotated[tuple[Text | int | Line | None, ...], Meta(max_length=MAX_ITEMS_PER_BASKET)] | None = None
+class Event(msgspec.Struct, gc=False, omit_defaults=True):
+    items: Annotated[tuple[Text | Int64 | Line | None, ...], Meta(max_length=MAX_ITEMS_PER_BASKET)] | None = None
     id: Text | int | None = None
+    line: Annotated[str, Meta(min_length=1, max_length=MAX_TEXT_LENGTH)] | int | None = None
     version: Int64 | None = None
     void: bool | None = None
     ts: float | Annotated[datetime, Meta(tz=True)] | None = None
@@ -49,47 +53,57 @@ class Rejection(NamedTuple):
 
 @dataclass
 class Batch:
-    """The accepted events of one delivery, and the rejected ones by their number in it."""
+    """One delivery: its accepted events, the rejected ones by their number, and what a feed's mapping set aside."""
 
     events: list[Event] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
+    scheduled: list[Event] = field(default_factory=list)
+    skipped: int = 0
 
     def name_anonymous(self, idempotency_key: str) -> None:
         """Give events without an id one that a retry of the same delivery repeats."""
         rejected = {rejection.number for rejection in self.rejections}
-        numbers = (number for number in range(len(self.events) + len(rejected)) if number not in rejected)
-        for number, event in zip(numbers, self.events, strict=True):
+        numbers = (number for number in count() if number not in rejected)
+        for number, event in zip(numbers, (*self.events, *self.scheduled), strict=False):
             if event.id is None or event.id == "":
                 event.id = f"\0{idempotency_key}\0{number}"
 
 
 class _Codec:
-    def __init__(self, decoder: Callable[[Any], Any]) -> None:
+    def __init__(self, decoder: Callable[[Any], Any], encode: Callable[[Any], bytes]) -> None:
+        fields = [(name, msgspec.Raw, msgspec.UNSET) for name in Event.__struct_fields__]
+        self.own_fields, self.encode = decoder(msgspec.defstruct("OwnFields", fields)).decode, encode
         self.event = decoder(Event).decode
         self.events = decoder(list[Event]).decode
         self.split = decoder(list[msgspec.Raw]).decode
 
 
-_JSON = _Codec(msgspec.json.Decoder)
-_MSGPACK = _Codec(msgspec.msgpack.Decoder)
+_JSON = _Codec(msgspec.json.Decoder, msgspec.json.encode)
+_MSGPACK = _Codec(msgspec.msgpack.Decoder, msgspec.msgpack.encode)
 _MSGPACK_ARRAYS = frozenset((*range(0x90, 0xA0), 0xDC, 0xDD))
-_MSGPACK_MAPS = frozenset((*range(0x80, 0x90), 0xDE, 0xDF))
-_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
-_BOM = b"\xef\xbb\xbf"
+MSGPACK_CONTAINERS = _MSGPACK_ARRAYS | {*range(0x80, 0x90), 0xDE, 0xDF}
+UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
+BOM = b"\xef\xbb\xbf"
 
 
 def from_json(body: bytes, arrival_us: int) -> Batch:
     """One event or an array of them."""
-    body = body.removeprefix(_BOM).lstrip()
+    body = body.removeprefix(BOM).lstrip()
     return (
         _from_array(_JSON, body, arrival_us) if body.startswith(b"[") else _from_parts([body], _JSON.event, arrival_us)
     )
 
 
 def from_ndjson(body: bytes, arrival_us: int) -> Batch:
-    """One event a line. Blank lines are not events."""
-    lines = list(filter(bytes.strip, body.removeprefix(_BOM).splitlines()))
-    return _from_parts(_within_limit(lines), _JSON.event, arrival_us)
+    return _from_parts(lines_of(body), _JSON.event, arrival_us)
+
+
+def lines_of(body: bytes) -> list[bytes]:
+    """Blank lines are not events."""
+    lines = body.removeprefix(BOM).split(b"\n", 2 * MAX_EVENTS_PER_BODY)
+    check_count(len(lines) // 2 + (len(lines) > 2 * MAX_EVENTS_PER_BODY))
+    check_count(len(lines := list(filter(bytes.strip, lines))))
+    return lines
 
 
 def from_msgpack(body: bytes, arrival_us: int) -> Batch:
@@ -102,9 +116,11 @@ def from_records(records: Sequence[bytes], arrival_us: int) -> Batch:
     """One event a record, each in JSON or msgpack."""
 
     def decode(record: bytes) -> Any:
-        return (_MSGPACK if record and record[0] in _MSGPACK_MAPS else _JSON).event(record)
+        return _codec_of(record).event(record)
 
-    return _from_parts(records, decode, arrival_us)
+    codec = _codec_of(records[0] if records else b"")
+    uniform = _if_all_good(lambda: list(map(codec.event, records)), arrival_us)
+    return uniform or _one_by_one(records, decode, arrival_us)
 
 
 def time_us(ts: float | datetime | None) -> int:
@@ -125,10 +141,9 @@ def now_us() -> int:
 
 def fault(event: Event, arrival_us: int) -> str | None:
     """Why a well-formed event is unacceptable, if it is."""
-    if event.void:
-        if event.id is None or event.id == "":
-            return "a void needs the `id` of the basket that it takes out"
-    elif event.items is None:
+    if (event.void or event.line is not None) and (event.id is None or event.id == ""):
+        return f"a {'void' if event.void else 'line'} needs the `id` of its basket"
+    if event.items is None and not event.void:
         return "`items` is required, except in a void"
     if (ts := event.ts) is not None:
         seconds = ts.timestamp() if isinstance(ts, datetime) else ts if ts < _LEAST_MILLISECONDS else ts / 1000
@@ -140,43 +155,61 @@ def fault(event: Event, arrival_us: int) -> str | None:
 
 
 def _from_array(codec: _Codec, body: bytes, arrival_us: int) -> Batch:
-    try:
-        events = _within_limit(codec.events(body))
-        if not any(
-            fault(event, arrival_us) for event in events if event.items is None or event.ts is not None or event.void
-        ):
-            return Batch(events)
-    except _UNREADABLE:
-        pass  # Some event is bad. Reading them one by one finds it and keeps the others.
+    check_document(body)
+    if batch := _if_all_good(lambda: codec.events(body), arrival_us):
+        return batch
     try:
         parts = codec.split(body)
-    except _UNREADABLE as error:
-        raise InputError(f"the body cannot be split into events: {_explain(error)}") from error
-    return _from_parts(_within_limit(parts), codec.event, arrival_us)
+    except UNREADABLE as error:
+        raise InputError(f"the body cannot be split into events: {explain(error)}") from error
+    return _one_by_one(parts, codec.event, arrival_us)
+
+
+def _if_all_good(decode: Callable[[], list[Event]], arrival_us: int) -> Batch | None:
+    """None if some event is bad. Reading them one by one then finds it, and keeps the others."""
+    try:
+        events = decode()
+    except UNREADABLE:
+        return None
+    doubtful = [e for e in events if e.items is None or e.ts is not None or e.void or e.line is not None]
+    return None if any(fault(event, arrival_us) for event in doubtful) else Batch(events)
 
 
 def _from_parts(parts: Sequence[Any], decode: Callable[[Any], Event], arrival_us: int) -> Batch:
+    return _if_all_good(lambda: list(map(decode, parts)), arrival_us) or _one_by_one(parts, decode, arrival_us)
+
+
+def _one_by_one(parts: Sequence[Any], decode: Callable[[Any], Event], arrival_us: int) -> Batch:
     batch = Batch()
     for number, part in enumerate(parts):
         try:
             event = decode(part)
             problem = fault(event, arrival_us)
-        except _UNREADABLE as error:
-            problem = _explain(error)
+        except UNREADABLE as error:
+            problem = explain(error)
         if problem:
-            batch.rejections.append(Rejection(number, problem, bytes(part)))
+            batch.rejections.append(Rejection(number, problem, _own_fields(bytes(part))))
         else:
             batch.events.append(event)
     return batch
 
 
-def _within_limit(events: Any) -> Any:
-    if len(events) > MAX_EVENTS_PER_BODY:
-        raise InputError(f"a body may hold {MAX_EVENTS_PER_BODY:,} events, not {len(events):,}")
-    return events
+def _own_fields(record: bytes) -> bytes:
+    """A message of another format, sent here by mistake, may hold a customer's details. Those are not kept."""
+    try:
+        codec = _codec_of(record)
+        return codec.encode(codec.own_fields(record))
+    except UNREADABLE:
+        return record
 
 
-def _explain(error: Exception) -> str:
+def _codec_of(record: bytes) -> _Codec:
+    return _MSGPACK if record and record[0] in MSGPACK_CONTAINERS else _JSON
+
+
+def explain(error: Exception) -> str:
+    if str(error) == "Expected `int | str | null`, got `array` - at `$.id`":
+        return "`id` is missing, or is no string or number"
     if isinstance(error, RecursionError):
         return "the event is nested too deeply"
     return "the event is not valid UTF-8" if isinstance(error, UnicodeError) else str(error)

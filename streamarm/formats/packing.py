@@ -8,8 +8,8 @@ import zstandard
 from numpy.typing import NDArray
 
 from streamarm.errors import StreamarmError
+from streamarm.formats import FORMAT
 
-FORMAT = 1
 _ARRAY = 1
 
 

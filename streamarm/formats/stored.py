@@ -8,6 +8,7 @@ import numpy as np
 from streamarm.formats.packing import pack, unpack
 from streamarm.mining.pairs import PairTable
 from streamarm.mining.trie import Trie, build
+from streamarm.rules.names import names_from
 from streamarm.stream.block import Block
 from streamarm.stream.engine import Checkpoint
 from streamarm.stream.lattice import Candidates
@@ -52,4 +53,4 @@ def unpack_checkpoint(data: bytes) -> Checkpoint:
     stored = unpack(data)
     flat = stored["candidates"]
     candidates = Candidates(**flat | {"trie": trie_of(flat["trie"]), "pairs": PairTable(**flat["pairs"])})
-    return Checkpoint(**stored | {"candidates": candidates})
+    return Checkpoint(**stored | {"candidates": candidates, "names": names_from(stored["names"])})

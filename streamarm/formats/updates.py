@@ -1,7 +1,7 @@
 """Snapshots and deltas as JSON.
 
-On a stream they come in parts of bounded size, and a rule is the row
-`[antecedent, consequent, count, antecedent_count, consequent_count]`. Over HTTP a rule is an object with its measures.
+In parts, a rule is the row `[antecedent, consequent, count, antecedent_count, consequent_count]`, followed by the kinds
+of its items if any is no product. In a document, a rule is an object with its measures.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,63 +10,88 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamarm.formats.versions import Version
-from streamarm.rules.delta import Delta, delta
+from streamarm.formats import FORMAT
+from streamarm.formats.parts import MAX_PART_BYTES, Packet, Row
+from streamarm.rules.delta import Delta
 from streamarm.rules.measures import MEASURES, Counts
 from streamarm.rules.ruleset import Rule, Rules
-from streamarm.rules.table import ROWS_AT_ONCE, Table
+from streamarm.rules.table import Table, row_type
 
-_ROW = Rule.__struct_fields__[:5]
-_RuleRows = list[tuple[msgspec.Raw, msgspec.Raw, int, int, int]]
+Header = Mapping[str, Any]
 
-
-def snapshot_parts(version: Version) -> list[bytes]:
-    return _parts(version.header(), {"rules": version.result.rules})
-
-
-def delta_parts(old: Version, new: Version) -> list[bytes]:
-    header = new.header() | {"previous_baskets": old.result.rules.frequent.baskets}
-    return _parts(header, delta(old.result.rules, new.result.rules)._asdict())
+NEWS_PER_LIST = 20
+_OF_A_PART = {"format", "type", "part", "parts", *Delta._fields}
+_KINDS = ("antecedent_kinds", "consequent_kinds")
 
 
-def table_document(header: Mapping[str, Any], key: str, table: Table[Any]) -> list[bytes]:
-    """The header and the table's rows as one JSON object, in chunks."""
-    return list(_document(header, {key: (part.rows() for part in table.parts())}))
+def delta_header(old: Header, new: Header) -> Header:
+    return {**new, "previous_id": old["id"], "previous_baskets": old["baskets"]}
 
 
-def delta_document(parts: Sequence[bytes]) -> list[bytes]:
-    """A delta's parts as one JSON object with whole rules, in chunks."""
-    raw_parts = [msgspec.json.decode(part, type=dict[str, msgspec.Raw]) for part in parts]
-    header = {key: msgspec.json.decode(value) for key, value in raw_parts[0].items() if key not in Delta._fields}
+def parts(kind: str, header: Header, lists: Mapping[str, Rules]) -> list[bytes]:
+    nothing = dict.fromkeys(lists, msgspec.Raw(b"[]"))
+    bodies, room = [dict(nothing)], MAX_PART_BYTES
+    for key, rules in lists.items():
+        for piece in (piece for part in rules.parts() for piece in _pieces(_rows(part))):
+            if (len(piece) > room and room < MAX_PART_BYTES) or bodies[-1][key] is not nothing[key]:
+                bodies.append(dict(nothing))
+                room = MAX_PART_BYTES
+            bodies[-1][key], room = msgspec.Raw(piece), room - len(piece)
+    return [
+        msgspec.json.encode({"format": FORMAT, "type": kind, "part": number, "parts": len(bodies), **header, **body})
+        for number, body in enumerate(bodies, 1)
+    ]
+
+
+def document(header: Header, tables: Mapping[str, Table[Any]]) -> list[bytes]:
+    """The header and the tables' rows as one JSON object, in chunks."""
+    return list(_document(header, {key: map(Table.rows, table.parts()) for key, table in tables.items()}))
+
+
+def delta_document(packet: Packet, *, only_news: bool = False) -> list[bytes]:
+    """A delta's parts as one document. The news are the first few rules that came and went, and how many did."""
+    raw_parts = [msgspec.json.decode(part, type=dict[str, msgspec.Raw]) for part in packet.parts]
+    header = {key: msgspec.json.decode(value) for key, value in raw_parts[0].items() if key not in _OF_A_PART}
 
     def rules(key: str) -> Iterator[list[Rule]]:
         baskets = header["previous_baskets" if key == "removed" else "baskets"]
-        return (_with_measures(msgspec.json.decode(part[key], type=_RuleRows), baskets) for part in raw_parts)
+        return (_with_measures(msgspec.json.decode(part[key], type=list[Row]), baskets) for part in raw_parts)
 
-    return list(_document(header, {key: rules(key) for key in Delta._fields}))
-
-
-def _parts(header: Mapping[str, Any], lists: Mapping[str, Rules]) -> list[bytes]:
-    parts = []
-    for start in range(0, max(1, *map(len, lists.values())), ROWS_AT_ONCE):
-        pieces = {key: rules.take(slice(start, start + ROWS_AT_ONCE)) for key, rules in lists.items()}
-        parts.append(msgspec.json.encode({**header, **{key: _rows(rules) for key, rules in pieces.items()}}))
-    return parts
+    if not only_news:
+        return list(_document(header, {key: rules(key) for key in Delta._fields}))
+    news = {key: [rule for piece in rules(key) for rule in piece] for key in ("added", "removed")}
+    totals = {f"{key}_total": len(found) for key, found in news.items()}
+    best = {key: [sorted(found, key=lambda rule: -rule.lift)[:NEWS_PER_LIST]] for key, found in news.items()}
+    return list(_document(header | totals, best))
 
 
-def _rows(rules: Rules) -> list[tuple[Any, ...]]:
-    return list(zip(*(rules.column(name).tolist() for name in _ROW), strict=True)) if len(rules) else []
+def _pieces(rows: Sequence[Any]) -> list[bytes]:
+    encoded = msgspec.json.encode(rows)
+    if len(encoded) <= MAX_PART_BYTES or len(rows) == 1:
+        return [encoded]
+    return _pieces(rows[: len(rows) // 2]) + _pieces(rows[len(rows) // 2 :])
 
 
-def _with_measures(rows: _RuleRows, baskets: int) -> list[Rule]:
+def _rows(rules: Rules) -> list[Any]:
+    labels = rules.sets.labels(rules.nodes[1:].ravel())
+    rows = list(zip(labels[: len(rules)], labels[len(rules) :], *rules.sets.counts[rules.nodes].tolist(), strict=True))
+    if not rules.sets.has_tags:
+        return rows
+    return [
+        row + kinds if kinds[0] else row
+        for row, kinds in zip(rows, zip(*rules.kinds().values(), strict=True), strict=True)
+    ]
+
+
+def _with_measures(rows: list[Row], baskets: int) -> list[Rule]:
     if not rows:
         return []
-    antecedents, consequents, *counts = zip(*rows, strict=True)
+    antecedents, consequents, *counts, left_kinds, right_kinds = zip(*map(msgspec.structs.astuple, rows), strict=True)
     both, antecedent, consequent = np.array(counts)
     table = Counts(both, antecedent, consequent, baskets)
-    return list(
-        map(Rule, antecedents, consequents, *(MEASURES[name](table).tolist() for name in Rule.__struct_fields__[2:]))
-    )
+    measures = (MEASURES[name](table).tolist() for name in Rule.__struct_fields__[2:])
+    rule = row_type(Rule, (*Rule.__struct_fields__, *_KINDS))
+    return list(map(rule, antecedents, consequents, *measures, left_kinds, right_kinds))
 
 
 def _document(header: Mapping[str, Any], lists: Mapping[str, Iterable[Sequence[Any]]]) -> Iterator[bytes]:

@@ -1,64 +1,57 @@
-"""Apriori (Agrawal and Srikant, 1994): level by level, join and prune, then count the candidates."""
-
-import sys
+"""Apriori, AprioriTid and AprioriHybrid (Agrawal and Srikant, 1994)."""
 
 import numpy as np
 
-from streamarm.mining.baskets import Baskets, Ranking, count_items
-from streamarm.mining.counting import TrieCounter
-from streamarm.mining.join import extensions
-from streamarm.mining.kernel import Int64s
-from streamarm.mining.pairs import PairTable, TooManyPairs, pair_ranks
-from streamarm.mining.trie import Counted, graft, singles
-
-CANDIDATES_PER_SCAN = 1_000_000
+from streamarm.errors import InputError
+from streamarm.mining.hash_tree import count_last_level
+from streamarm.mining.job import Found, Job
+from streamarm.mining.levels import Level, all_pairs, joined, level_by_level, sift
+from streamarm.mining.tids import BYTES_PER_ID, Encoded
+from streamarm.mining.trie import Counted
 
 
-def apriori(baskets: Baskets, ranking: Ranking, min_count: int, max_length: int, limit: int) -> Counted | None:
-    """Every ranked item and every frequent set of them, or None if that is more than `limit` itemsets."""
-    item_counts = np.zeros(len(ranking.rank_of), np.int64)
-    count_items(baskets, item_counts, 1)
-    trie = singles(len(ranking.item_of))
-    found = Counted(trie, np.append(baskets.total, item_counts[ranking.item_of]))
-    while (room := limit - (found.trie.size - 1)) >= 0:
-        length = found.trie.depth
-        if length in (0, max_length):
-            return found
-        level = (_frequent_pairs if length == 1 else _frequent_extensions)(baskets, ranking, found, min_count, room)
-        if level is None:
-            break
-        parents, items, counts = level
-        if not len(counts):
-            return found
-        trie, order = graft(found.trie, parents, items)
-        found = Counted(trie, np.concatenate((found.counts, counts))[order])
-    return None
+def apriori(job: Job) -> Found:
+    return level_by_level(job, lambda found: _scan(job, found))
 
 
-def _frequent_pairs(baskets: Baskets, ranking: Ranking, found: Counted, min_count: int, room: int) -> Int64s | None:
-    table = PairTable(max_sparse=sys.maxsize)
-    table.add(baskets, ranking.rank_of, np.ones(found.trie.size - 1, np.bool_), 1)
-    try:
-        keys = table.mark_reaching(min_count, room)
-    except TooManyPairs:
-        return None
-    high, low = pair_ranks(keys)
-    return np.stack((high + 1, low, table.counts(keys)))
+def apriori_tid(job: Job) -> Found:
+    """After the pairs, the baskets are never read again: each is the list of the last pass's itemsets in it."""
+    encoded = Encoded(job)
+
+    def next_level(found: Counted) -> Level:
+        if (size := _encoded_bytes(found)) > job.memory:
+            raise InputError(f"apriori-tid needs {size >> 20:,} MB here; raise --memory, or use apriori-hybrid")
+        return all_pairs(job) if found.trie.depth == 1 else _from_encoded(job, found, encoded)
+
+    return level_by_level(job, next_level)
 
 
-def _frequent_extensions(
-    baskets: Baskets, ranking: Ranking, found: Counted, min_count: int, room: int
-) -> Int64s | None:
-    remaining = found.trie.level(found.trie.depth)
-    survivors = np.empty((3, 0), np.int64)
-    while remaining.start < remaining.stop:
-        parents, items, resume_at = extensions(found.trie, remaining, CANDIDATES_PER_SCAN)
-        remaining = slice(resume_at, remaining.stop)
-        trie, order = graft(found.trie, parents, items)
-        counts = np.zeros(trie.size, np.int64)
-        TrieCounter(trie, order >= found.trie.size).add(baskets, ranking.rank_of, counts, 1)
-        frequent = np.stack((trie.parent, trie.item, counts))[:, counts >= min_count]
-        survivors = np.concatenate((survivors, frequent), axis=1)
-        if survivors.shape[1] > room:
-            return None
-    return survivors
+def apriori_hybrid(job: Job) -> Found:
+    """Apriori, until the encoded baskets fit in memory and the levels have begun to shrink."""
+    encoded = Encoded(job)
+
+    def next_level(found: Counted) -> Level:
+        level_sizes = np.bincount(found.trie.length)
+        is_shrinking = found.trie.depth > 1 and level_sizes[-1] < level_sizes[-2]
+        if _encoded_bytes(found) <= job.memory and (is_shrinking or encoded.length):
+            return _from_encoded(job, found, encoded)
+        return _scan(job, found)
+
+    return level_by_level(job, next_level)
+
+
+def _scan(job: Job, found: Counted) -> Level:
+    if found.trie.depth == 1:
+        return all_pairs(job)
+    rank_of = job.ranking.rank_of
+    return sift(job, found.trie, joined(found.trie), lambda trie: count_last_level(trie, job.baskets, rank_of), 1)
+
+
+def _from_encoded(job: Job, found: Counted, encoded: Encoded) -> Level:
+    scans = encoded.catch_up(found)
+    level = sift(job, found.trie, joined(found.trie), encoded.count, 0)
+    return level._replace(scans=scans)
+
+
+def _encoded_bytes(found: Counted) -> int:
+    return int(found.counts[found.trie.level(found.trie.depth)].sum()) * BYTES_PER_ID

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.mining.kernel import Indexes, Int32s, Int64s, kernel
+from streamarm.arrays import Indexes, Int32s, Int64s
+from streamarm.mining.kernel import kernel, unsigned
 
 
 class Baskets(NamedTuple):
@@ -41,8 +42,14 @@ def commonest_first(item_counts: Int64s, min_count: int) -> Ranking:
 def count_items(baskets: Baskets, item_counts: Int64s, step: int) -> None:
     starts, sizes, items = baskets
     for basket in range(len(starts)):
-        for at in range(starts[basket], starts[basket] + sizes[basket]):
-            item_counts[items[at]] += step
+        for at in range(unsigned(starts[basket]), unsigned(starts[basket] + sizes[basket])):
+            item_counts[np.uint32(items[at])] += step
+
+
+def counts_of(baskets: Baskets, item_total: int) -> Int64s:
+    item_counts = np.zeros(item_total, np.int64)
+    count_items(baskets, item_counts, 1)
+    return item_counts
 
 
 def without_repeats(sizes: Int32s, items: Int32s, catalogue_size: int) -> Baskets:
@@ -57,9 +64,9 @@ def _drop_repeats(sizes: Int32s, items: Int32s, last_basket: Int32s, out: Basket
     read = written = 0
     for basket in range(len(sizes)):
         out.starts[basket] = written
-        for at in range(read, read + sizes[basket]):
-            item = items[at]
-            out.items[written] = item
+        for at in range(unsigned(read), unsigned(read + sizes[basket])):
+            item = np.uint32(items[at])
+            out.items[unsigned(written)] = item
             written += last_basket[item] != basket
             last_basket[item] = basket
         read += sizes[basket]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from streamarm.arrays import ABSENT, ROOT, Int32s, Int64s, Mask
 from streamarm.mining.baskets import Baskets
-from streamarm.mining.kernel import Int32s, Int64s, Mask, kernel, popcount
-from streamarm.mining.trie import ABSENT, ROOT, Trie
+from streamarm.mining.kernel import kernel, popcount
+from streamarm.mining.trie import Trie
 
 MAX_WORDS = 256
 MAX_BITMAP_BYTES = 32 << 20
@@ -34,14 +35,15 @@ class _Prefixes(NamedTuple):
 class TrieCounter:
     """Counts the `wanted` nodes of one trie, as often as asked."""
 
-    def __init__(self, trie: Trie, wanted: Mask) -> None:
+    def __init__(self, trie: Trie, wanted: Mask, item_total: int = 0) -> None:
+        trie = trie._replace(subsets=trie.subsets[:, :0])
         visited = wanted.copy()
         visited[ROOT] = True
         for length in range(trie.depth, 1, -1):
             level = trie.level(length)
             visited[trie.parent[level][visited[level]]] = True
         branches = trie.select(visited)
-        used = np.zeros(trie.level(1).stop, np.bool_)
+        used = np.zeros(max(item_total, trie.level(1).stop - 1) + 1, np.bool_)
         used[branches.item[1:]] = True
         # Row 0 takes the bits of unused items, which saves a branch. Rank -1 reads the last entry, always unused.
         self._row_of_rank = (used.cumsum() * used).astype(np.int32)
@@ -66,7 +68,11 @@ class TrieCounter:
         for start in range(0, baskets.total, width * 64):
             bitmaps.fill(0)
             _set_bits(baskets.take(slice(start, start + width * 64)), row_of_item, bitmaps)
+            self._derive_rows(bitmaps)
             _count(self._walk, bitmaps, prefixes, counts, step)
+
+    def _derive_rows(self, bitmaps: NDArray[np.uint64]) -> None:
+        """Fill the rows that stand for more than one item."""
 
 
 @kernel

@@ -4,9 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.mining.baskets import Baskets, Ranking, count_items
-from streamarm.mining.kernel import Int32s, Int64s, helper, kernel, wide
-from streamarm.mining.trie import Counted, build
+from streamarm.arrays import Int32s, Int64s
+from streamarm.mining import steps as step
+from streamarm.mining.baskets import Baskets
+from streamarm.mining.clashes import Clashes, clash
+from streamarm.mining.job import Found, Job, OverBudget
+from streamarm.mining.kernel import helper, kernel, wide
+from streamarm.mining.steps import PERFECT, expanded, room_for
 
 # The columns of a node. Trees are stacked in one array, each starting with its root.
 ITEM, PARENT, COUNT, NEWEST_CHILD = range(4)
@@ -23,54 +27,52 @@ class _Base(NamedTuple):
 
 
 class _Search(NamedTuple):
-    """One row for each tree on the stack. The nodes of its item `i` are `headers[i]:headers[i + 1]`."""
+    """One row for each tree on the stack. The nodes of its item `i` are `headers[i]:headers[i + 1]`.
+
+    A tree's members are (rank, count, item in the tree). A perfect one is in every path, and so left out of the tree.
+    """
 
     headers: Int64s
-    first_itemset: Int64s
-    item_totals: Int64s
-    next_item: Int64s
+    members: Int32s
+    member_totals: Int64s
+    next_member: Int64s
+    tops: Int64s
     supports: Int64s
     renamed: Int64s
+    stop: Int32s
 
 
-class _Found(NamedTuple):
-    parents: Int32s
-    ranks: Int32s
-    counts: Int64s
-
-
-def fpgrowth(baskets: Baskets, ranking: Ranking, min_count: int, max_length: int, limit: int) -> Counted | None:
-    """Every ranked item and every frequent set of them, or None if that is more than `limit` itemsets."""
-    item_total = len(ranking.item_of)
-    if item_total > limit:
-        return None
-    item_counts = np.zeros(len(ranking.rank_of), np.int64)
-    count_items(baskets, item_counts, 1)
-    item_counts = item_counts[ranking.item_of]
-    occurrences = int(item_counts.sum())
-
-    found = _Found(np.zeros(limit + 1, np.int32), np.empty(limit + 1, np.int32), np.empty(limit + 1, np.int64))
-    found.ranks[: item_total + 1] = np.arange(-1, item_total)
-    found.counts[0], found.counts[1 : item_total + 1] = baskets.total, item_counts
-    size = item_total + 1
-    if max_length > 1:
-        base = _Base(
-            item_counts.cumsum() - item_counts,
-            np.empty(occurrences, np.int32),
-            np.ones(baskets.total, np.int32),
-            np.empty(baskets.total, np.int32),
-        )
-        _file_baskets(baskets, ranking.rank_of, base)
-        search = _Search(
-            np.empty((max_length, item_total + 1), np.int64),
-            *np.zeros((3, max_length), np.int64),
-            *np.zeros((2, item_total), np.int64),
-        )
-        size = _grow(np.empty((2 * occurrences + 2, 4), np.int32), base, search, min_count, found)
-        if size < 0:
-            return None
-    trie, order = build(found.parents[:size], found.ranks[:size])
-    return Counted(trie, found.counts[order])
+def fpgrowth(job: Job) -> Found:
+    job.report_items()
+    baskets, item_total, occurrences = job.baskets, len(job.supports), int(job.supports.sum())
+    base = _Base(
+        job.supports.cumsum() - job.supports,
+        np.empty(occurrences, np.int32),
+        np.ones(baskets.total, np.int32),
+        np.empty(baskets.total, np.int32),
+    )
+    _file_baskets(baskets, job.ranking.rank_of, base)
+    depth = min(job.max_length, job.limit.bit_length() + 1) + 1
+    search = _Search(
+        np.empty((depth, item_total + 1), np.int64),
+        np.empty((depth, item_total, 3), np.int32),
+        member_totals=np.zeros(depth, np.int64),
+        next_member=np.zeros(depth, np.int64),
+        tops=np.zeros(depth, np.int64),
+        supports=np.zeros(item_total, np.int64),
+        renamed=np.zeros(item_total, np.int64),
+        stop=job.watch.stop,
+    )
+    search.members[0, :, 0] = search.members[0, :, 2] = np.arange(item_total)
+    search.members[0, :, 1] = job.supports
+    nodes, steps = np.empty((2 * occurrences + 2, 4), np.int32), room_for(job.limit)
+    size = _grow(nodes, base, search, job.min_count, job.is_unconstrained, job.clashes, steps)
+    job.watch.check()
+    if size < 0:
+        raise OverBudget
+    found = expanded(job, steps[:size])
+    job.watch.report("conditional trees", None, len(found.parent) - 1 - item_total, 1)
+    return found
 
 
 @kernel
@@ -141,45 +143,59 @@ def _enlarged(nodes: Int32s, used: int) -> Int32s:
 
 
 @kernel
-def _grow(nodes: Int32s, base: _Base, search: _Search, min_count: int, found: _Found) -> int:
-    """Mine the conditional tree of each item, depth first. Return the number found, or -1 if they do not fit."""
-    headers, first_itemset, item_totals, next_item, supports, renamed = search
-    depth = wide(0)
-    first_itemset[0], item_totals[0] = 1, len(supports)
-    size = len(supports) + 1
-    _plant(nodes, depth, base, len(base.tips), item_totals[0], headers[0])
+def _grow(
+    nodes: Int32s, base: _Base, search: _Search, min_count: int, uses_perfect: bool, clashes: Clashes, steps: Int32s
+) -> int:
+    """Mine the conditional tree of each item, depth first. Return the number of steps, or -1 if they do not fit."""
+    headers, members, member_totals, next_member, tops, supports, renamed, stop = search
+    ancestors, levels = clashes
+    depth = size = wide(0)
+    member_totals[0] = len(supports)
+    _plant(nodes, depth, base, len(base.tips), member_totals[0], headers[0])
+    tops[0] = headers[0, len(supports)]
     while depth >= 0:
-        item = next_item[depth]
-        if item == item_totals[depth]:
+        member = next_member[depth]
+        if member == member_totals[depth]:
             depth -= 1
             continue
-        next_item[depth] += 1
+        next_member[depth] += 1
+        if size == len(steps) or stop[0]:
+            return -1
+        rank, count, item = members[depth, member, 0], members[depth, member, 1], members[depth, member, 2]
+        steps[size, step.RANK], steps[size, step.COUNT] = rank, count
+        steps[size, step.LENGTH] = -depth - 1 if item == PERFECT else depth + 1
+        size += 1
+        if item == PERFECT or member == 0 or depth + 2 == len(headers):
+            continue
         first, last = headers[depth, item], headers[depth, item + 1]
         for other in range(item):
             supports[other] = renamed[other] = 0
         _tally_prefixes(nodes, first, last, supports, renamed)
 
-        frequent = occurrences = wide(0)
-        for other in range(item):
-            if supports[other] < min_count:
-                renamed[other] = NO_ITEM
-                continue
-            if size == len(found.parents):
-                return -1
-            found.parents[size] = first_itemset[depth] + item
-            found.ranks[size], found.counts[size] = found.ranks[first_itemset[depth] + other], supports[other]
-            size += 1
-            base.ends[frequent] = occurrences
-            occurrences += renamed[other]
-            renamed[other] = frequent
-            frequent += 1
+        found = planted = occurrences = wide(0)
+        for sibling in range(member):
+            other_rank, other = members[depth, sibling, 0], members[depth, sibling, 2]
+            shared = count if other == PERFECT else supports[other]
+            is_kept = shared >= min_count and not (len(levels) and clash(ancestors, levels, rank, other_rank))
+            is_planted = is_kept and not (uses_perfect and shared == count)
+            members[depth + 1, found, 0], members[depth + 1, found, 1] = other_rank, shared
+            members[depth + 1, found, 2] = planted if is_planted else PERFECT
+            found += is_kept
+            if is_planted:
+                base.ends[planted] = occurrences
+                occurrences += renamed[other]
+            if other != PERFECT:
+                renamed[other] = planted if is_planted else NO_ITEM
+            planted += is_planted
 
-        if frequent > 1 and depth + 2 < len(headers):
-            root = headers[depth, item_totals[depth]]
+        root = tops[depth]
+        depth += 1
+        member_totals[depth], next_member[depth], tops[depth] = found, 0, root
+        headers[depth, 0] = headers[depth, min(planted, 1)] = root
+        if planted > 1 and depth + 2 < len(headers):
             if root + occurrences >= len(nodes):
                 nodes = _enlarged(nodes, root)
             _file_prefixes(nodes, first, last, renamed, base)
-            depth += 1
-            first_itemset[depth], item_totals[depth], next_item[depth] = size - frequent, frequent, 0
-            _plant(nodes, root, base, last - first, frequent, headers[depth])
+            _plant(nodes, root, base, last - first, planted, headers[depth])
+            tops[depth] = headers[depth, planted]
     return size

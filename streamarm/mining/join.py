@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.mining.kernel import Int32s, kernel, wide
-from streamarm.mining.trie import ABSENT, Trie, child
+from streamarm.arrays import ABSENT, Int32s
+from streamarm.mining.kernel import kernel, wide
+from streamarm.mining.trie import Trie, child
 
 
 class Extensions(NamedTuple):
@@ -31,9 +32,9 @@ def _join(trie: Trie, start: int, stop: int, room: int, parents: Int32s, items: 
     for node in range(start, stop):
         for sibling in range(first_child[parent[node]], node):
             added = item[sibling]
-            wanted = child(first_child, item, node, added) == ABSENT
-            for j in range(length[node] - 1):
-                wanted = wanted and child(first_child, item, wide(subsets[node, j]), added) != ABSENT
+            wanted, j = child(first_child, item, node, added) == ABSENT, 0
+            while wanted and j < length[node] - 1:
+                wanted, j = child(first_child, item, wide(subsets[node, j]), added) != ABSENT, j + 1
             if wanted:
                 parents[found], items[found] = node, added
                 found += 1

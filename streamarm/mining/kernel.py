@@ -1,4 +1,4 @@
-"""How hot loops are compiled, and the array types that they take."""
+"""How hot loops are compiled."""
 
 import logging
 from collections.abc import Callable
@@ -8,12 +8,6 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.extending import intrinsic
-from numpy.typing import NDArray
-
-Int32s = NDArray[np.int32]
-Int64s = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-Indexes = NDArray[np.integer[Any]]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,6 +41,9 @@ def _ctpop(_typing_context: Any, word: Any) -> Any:
     return numba.int64(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
 
-# Numba compiles a function once for each mix of integer widths that it is called with.
+# Numba compiles a function once for each mix of integer widths that it is called with. An unsigned index
+# saves it the check for a negative one.
 wide = cast(Callable[[Any], int], np.int64)
+narrow = cast(Callable[[Any], int], np.int32)
+unsigned = cast(Callable[[Any], int], np.uint64)
 popcount = cast(Callable[[Any], int], intrinsic(_ctpop))

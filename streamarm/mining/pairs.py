@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from streamarm.arrays import Indexes, Int32s, Int64s, Mask
 from streamarm.mining.baskets import Baskets
-from streamarm.mining.kernel import Indexes, Int32s, Int64s, Mask, helper, kernel
+from streamarm.mining.kernel import helper, kernel, unsigned, wide
 
 DENSE_RANKS = 8192
 EMPTY = -1
@@ -19,8 +20,8 @@ class TooManyPairs(Exception):
 
 def pair_keys(high: Indexes, low: Indexes) -> Int64s:
     """Each pair's place in an endless triangle, so that more ranks never move a pair."""
-    wide = high.astype(np.int64)
-    return np.asarray(wide * (wide - 1) // 2 + low, np.int64)
+    long = high.astype(np.int64)
+    return np.asarray(long * (long - 1) // 2 + low, np.int64)
 
 
 def pair_ranks(keys: Int64s) -> tuple[Int64s, Int64s]:
@@ -64,7 +65,7 @@ class PairTable:
         counts = np.empty(len(keys), np.int32)
         in_triangle = keys < len(self.dense)
         counts[in_triangle] = self.dense[keys[in_triangle]]
-        counts[~in_triangle] = self.sparse[self._cells(keys[~in_triangle])]
+        counts[~in_triangle] = self.sparse[self._cells(keys[~in_triangle], claim=False)]
         return counts & ~_MARK
 
     def mark_reaching(self, min_count: int, limit: int) -> Int64s:
@@ -96,9 +97,9 @@ class PairTable:
         high, low = pair_ranks(self.sparse_keys[cells])
         self.sparse[cells[dropped[high] | dropped[low]]] = 0
 
-    def _cells(self, keys: Int64s) -> Int64s:
+    def _cells(self, keys: Int64s, *, claim: bool = True) -> Int64s:
         cells = np.empty(len(keys), np.int64)
-        _claim_cells(self.sparse_keys, keys, cells)
+        _find_cells(self.sparse_keys, keys, claim, cells)
         return cells
 
     def _rehash(self, needed: int) -> None:
@@ -116,17 +117,18 @@ class PairTable:
 def _probe(sparse_keys: Int64s, key: int) -> int:
     """The cell that holds `key`, or the empty one where it belongs."""
     last = len(sparse_keys) - 1
-    cell = int(np.int64(np.uint64(key) * _GOLDEN_RATIO >> np.uint64(32))) & last
+    cell = int(wide(unsigned(key) * _GOLDEN_RATIO >> unsigned(32))) & last
     while sparse_keys[cell] != key and sparse_keys[cell] != EMPTY:
         cell = (cell + 1) & last
     return cell
 
 
 @kernel
-def _claim_cells(sparse_keys: Int64s, keys: Int64s, cells: Int64s) -> None:
+def _find_cells(sparse_keys: Int64s, keys: Int64s, claim: bool, cells: Int64s) -> None:
     for at in range(len(keys)):
         cells[at] = _probe(sparse_keys, keys[at])
-        sparse_keys[cells[at]] = keys[at]
+        if claim:
+            sparse_keys[cells[at]] = keys[at]
 
 
 @kernel
@@ -148,8 +150,8 @@ def _add_pairs(
     for basket in range(len(starts)):
         size = 0
         for at in range(starts[basket], starts[basket] + sizes[basket]):
-            rank = rank_of[np.uint32(items[np.uint64(at)])]
-            ranks[np.uint64(size)] = rank
+            rank = rank_of[np.uint32(items[unsigned(at)])]
+            ranks[unsigned(size)] = rank
             size += rank >= 0
         leading = rare = 0
         for i in range(size):
@@ -164,12 +166,12 @@ def _add_pairs(
         for i in range(leading):
             lead = ranks[i]
             for j in range(i + 1, size):
-                other = ranks[np.uint64(j)]
+                other = ranks[unsigned(j)]
                 high, low = (lead, other) if lead > other else (other, lead)
                 key = (high * (high - 1) >> 1) + low
                 if high < dense_ranks:
-                    count = dense[np.uint64(key)] + step
-                    dense[np.uint64(key)] = count
+                    count = dense[unsigned(key)] + step
+                    dense[unsigned(key)] = count
                 else:
                     cell = _probe(sparse_keys, key)
                     inserted += sparse_keys[cell] == EMPTY

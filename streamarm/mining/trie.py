@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.mining.kernel import Indexes, Int32s, Int64s, Mask, helper, kernel, wide
-
-ROOT = 0
-ABSENT = -1
+from streamarm.arrays import ABSENT, ROOT, Indexes, Int32s, Int64s, Mask
+from streamarm.mining.kernel import helper, kernel, wide
 
 
 class Trie(NamedTuple):
@@ -47,7 +45,7 @@ class Trie(NamedTuple):
 
     def paths(self) -> Int32s:
         """One row of items for each node, padded with ABSENT."""
-        paths = np.full(self.subsets.shape, ABSENT, np.int32)
+        paths = np.full((self.size, max(self.depth, 1)), ABSENT, np.int32)
         for length in range(1, self.depth + 1):
             level = self.level(length)
             paths[level] = paths[self.parent[level]]
@@ -78,7 +76,7 @@ def build(parent: Indexes, item: Indexes) -> tuple[Trie, Int64s]:
     sorted_parent = node_of[parent[order]].astype(np.int32)
     subsets = np.full((len(parent), max(length[-1], 1)), ABSENT, np.int32)
     trie = Trie(sorted_parent, item[order], length, _first_children(sorted_parent), subsets)
-    _link_subsets(trie)
+    _link_subsets(trie, 1)
     return trie, order
 
 
@@ -92,6 +90,31 @@ def graft(trie: Trie, parents: Indexes, items: Indexes) -> tuple[Trie, Int64s]:
     return build(np.concatenate((trie.parent, parents)), np.concatenate((trie.item, items)))
 
 
+def deepened(trie: Trie, parents: Indexes, items: Indexes, *, link: bool = True) -> Trie:
+    """Add a last level, which is sorted. Without `link`, its nodes know no subsets: enough for counting them."""
+    if not len(parents):
+        return trie
+    parent, item = (np.concatenate(pair, dtype=np.int32) for pair in ((trie.parent, parents), (trie.item, items)))
+    length = np.append(trie.length, np.full(len(parents), trie.depth + 1, np.int32))
+    subsets = np.full((len(parent), trie.depth + 1 if link else 0), ABSENT, np.int32)
+    deeper = Trie(parent, item, length, _first_children(parent), subsets)
+    if link:
+        subsets[: trie.size, : trie.subsets.shape[1]] = trie.subsets
+        _link_subsets(deeper, trie.size)
+    return deeper
+
+
+def united(trie: Trie, paths: Int32s) -> Trie:
+    """Add the itemsets in `paths`, in any order and padded with ABSENT. Their subsets must be in one or the other."""
+    paths = -np.sort(-paths.astype(np.int32), axis=1)
+    paths = paths[find(trie, paths) == ABSENT]
+    lengths = (paths != ABSENT).sum(axis=1)
+    for length in np.unique(lengths).tolist():
+        new = paths[lengths == length]
+        trie = graft(trie, find(trie, new[:, : length - 1]), new[:, length - 1])[0]
+    return trie
+
+
 def find(trie: Trie, paths: Int32s) -> Int32s:
     """The node of each path, or ABSENT."""
     nodes = np.empty(len(paths), np.int32)
@@ -100,7 +123,7 @@ def find(trie: Trie, paths: Int32s) -> Int32s:
 
 
 def _level(lengths: Int32s, length: int) -> slice:
-    start, stop = lengths.searchsorted(np.array((length, length + 1), np.int32))
+    start, stop = lengths.searchsorted(np.array((length - 1, length), np.int32), "right")
     return slice(int(start), int(stop))
 
 
@@ -140,9 +163,9 @@ def _measure(parent: Int32s, length: Int32s) -> None:
 
 
 @kernel
-def _link_subsets(trie: Trie) -> None:
+def _link_subsets(trie: Trie, first: int) -> None:
     parent, item, length, first_child, subsets = trie
-    for node in range(1, len(parent)):
+    for node in range(first, len(parent)):
         last = length[node] - 1
         subsets[node, last] = parent[node]
         for j in range(last):

@@ -4,14 +4,17 @@ The choices form a ladder: the view's own thresholds, then ever shorter itemsets
 Each rung's result is part of the one before, so there is one first rung that fits, and the window alone decides it.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from streamarm.errors import InputError
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.generate import strong_rules
 from streamarm.rules.ruleset import Rules
 from streamarm.rules.thresholds import Thresholds
+
+NEEDED_FOR = {"substitutes": "substitutes", "emerging": "recent", "fading": "recent"}
 
 
 class Rung(NamedTuple):
@@ -21,12 +24,25 @@ class Rung(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    """The exact rules of a window, and the thresholds at which they are exact."""
+    """The exact rules of a window, and the thresholds at which they are exact.
+
+    `related` holds substitutes and trends. The `bins` were fitted when the window held `fitted_to` baskets.
+    """
 
     rules: Rules
     min_count: int
     max_length: int | None
     limited: bool
+    related: Mapping[str, Rules] = field(default_factory=dict)
+    bins: Mapping[str, tuple[int | float, ...]] = field(default_factory=dict)
+    fitted_to: int = 0
+
+    def table(self, name: str) -> Rules:
+        if name != "strong" and name not in self.related:
+            if name not in NEEDED_FOR:
+                raise InputError(f"show must be strong, substitutes, emerging or fading, not {name!r}")
+            raise InputError(f"to have {name} rules, set {NEEDED_FOR[name]}")
+        return self.related.get(name, self.rules)
 
 
 class Ladder:
@@ -46,7 +62,7 @@ class Ladder:
         """The step nearest to an earlier result's thresholds."""
         if result is None or not result.limited or result.max_length is None:
             return 0
-        if result.min_count > self._thresholds.count_for(result.rules.frequent.baskets):
+        if result.min_count > self._thresholds.count_for(result.rules.sets.baskets):
             return self._shortenings + max(result.min_count - self._min_count, 0)
         return max(self._max_length - result.max_length, 0)
 

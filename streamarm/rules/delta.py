@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.mining.trie import ABSENT
+from streamarm.arrays import ABSENT, Int64s
 from streamarm.rules.ruleset import Rules
 
 
@@ -16,13 +16,18 @@ class Delta(NamedTuple):
     removed: Rules
 
 
-def delta(old: Rules, new: Rules) -> Delta:
+def matching(old: Rules, new: Rules) -> tuple[Int64s, Int64s]:
+    """The rows of the rules that both have, in each."""
     old_sides = old.frequent.nodes_in(new.frequent)[old.nodes[1:]].astype(np.int64)
     comparable = np.flatnonzero((old_sides != ABSENT).all(axis=0))
     old_keys = old_sides[0, comparable] << 32 | old_sides[1, comparable]
     new_keys = new.nodes[1].astype(np.int64) << 32 | new.nodes[2]
     _, kept_old, kept_new = np.intersect1d(old_keys, new_keys, assume_unique=True, return_indices=True)
-    kept_old = comparable[kept_old]
+    return comparable[kept_old], kept_new
+
+
+def delta(old: Rules, new: Rules, matched: tuple[Int64s, Int64s] | None = None) -> Delta:
+    kept_old, kept_new = matched or matching(old, new)
     recounted = old.frequent.counts[old.nodes[:, kept_old]] != new.frequent.counts[new.nodes[:, kept_new]]
     return Delta(
         added=new.take(np.delete(np.arange(len(new)), kept_new)),

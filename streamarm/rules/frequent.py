@@ -1,50 +1,51 @@
-"""All frequent itemsets of one window, with the names of their items."""
+"""All frequent itemsets of one window."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamarm.mining.kernel import Indexes, Int32s, Int64s, Mask
-from streamarm.mining.trie import ABSENT, ROOT, Counted, find
+from streamarm.arrays import ABSENT, ROOT, Int32s, Int64s, Mask
+from streamarm.mining.trie import Counted, find
+from streamarm.rules.names import Name
+from streamarm.rules.sets import Sets
 
 
-class Frequent:
-    """A trie that holds every subset of each of its itemsets. Item `i` is node `i + 1`, named `names[i]`."""
+class Frequent(Sets):
+    """A trie that holds every subset of each of its itemsets. Item `i` is node `i + 1`, named `names[i]`.
 
-    def __init__(self, counted: Counted, names: Sequence[str]) -> None:
-        self.trie, self.counts = counted
-        self.names = names
+    While the baskets are at hand, `ids[i]` is its id in them.
 
-    @property
-    def baskets(self) -> int:
-        return int(self.counts[ROOT])
+    With a taxonomy, `broader[i]` is the item above item `i`. With supports that differ by item, an itemset is
+    `reported` once it has the lowest `needed` count of its items; the others are kept for their counts.
+    """
 
-    def labels(self, nodes: Indexes) -> NDArray[Any]:
-        """Each node's item names, as a sorted tuple."""
-        distinct, inverse = np.unique(nodes, return_inverse=True)
-        labels = np.empty(len(distinct), object)
-        for length in range(1, self.trie.depth + 1):
-            level = self.trie.level(length)
-            start, stop = distinct.searchsorted((level.start, level.stop))
-            columns = self._sorted_names[self.spelling[distinct[start:stop], :length].T].tolist()
-            labels[start:stop] = np.fromiter(zip(*columns, strict=True), object, stop - start)
-        return labels[inverse]
+    counts: Int64s
+    ids: Int32s
+    broader: Int32s | None = None
+    needed: Int64s | None = None
 
-    def containing(self, names: Iterable[str]) -> Mask:
-        """The nodes that hold all of `names`."""
-        holds = np.ones(self.trie.size, np.bool_)
-        for name in set(names):
-            holds &= (self._paths == self._item_of.get(name, len(self.names))).any(axis=1)
-        return holds
+    def __init__(self, counted: Counted, names: Sequence[Name]) -> None:
+        self.trie = counted.trie
+        super().__init__(self.trie.parent, self.trie.item, counted.counts, names)
+
+    @cached_property
+    def reported(self) -> Mask:
+        reported = np.ones(self.trie.size, np.bool_)
+        if self.needed is not None:
+            reported = self.counts >= np.append(self.needed, self.baskets + 1)[self._paths].min(axis=1)
+        reported[ROOT] = False
+        return reported
 
     def nodes_in(self, other: "Frequent") -> Int32s:
         """Where each node's itemset is in `other`, or ABSENT."""
         unknown = len(other.names)
-        translated = np.array([*(other._item_of.get(name, unknown) for name in self.names), ABSENT], np.int32)
-        return find(other.trie, -np.sort(-translated[self._paths], axis=1))
+        translated = np.array([*(other.item_of.get(name, unknown) for name in self.names), ABSENT], np.int32)
+        return other.nodes_of(translated[self._paths])
+
+    def nodes_of(self, rows: Int32s) -> Int32s:
+        """The node of each row of items, or ABSENT. Rows may be in any order, and are padded with ABSENT."""
+        return find(self.trie, -np.sort(-rows, axis=1))
 
     def differences(self, other: "Frequent") -> int:
         """The number of itemsets that only one side has, or that have two counts."""
@@ -54,30 +55,16 @@ class Frequent:
         return int(self.trie.size + other.trie.size - 2 * np.count_nonzero(shared) + miscounted)
 
     def best_superset_counts(self) -> Int64s:
-        """For each node, the highest count of a frequent superset, or 0."""
+        """For each node, the highest count of a reported superset that is one item longer, or 0."""
         best = np.zeros(self.trie.size + 1, np.int64)
         for subsets in self.trie.subsets.T:
-            np.maximum.at(best, subsets, self.counts)
+            np.maximum.at(best, subsets, self.counts * self.reported)
         return best[:-1]
 
     @cached_property
-    def spelling(self) -> Int32s:
-        """Each node's items as places in the alphabet, ascending, padded with a place past its end."""
-        places = np.append(np.argsort(self._alphabet), len(self.names)).astype(np.int32)
-        return np.sort(places[self._paths], axis=1)
+    def item_of(self) -> dict[Name, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
 
     @cached_property
     def _paths(self) -> Int32s:
         return self.trie.paths()
-
-    @cached_property
-    def _item_of(self) -> dict[str, int]:
-        return dict(zip(self.names, range(len(self.names)), strict=True))
-
-    @cached_property
-    def _alphabet(self) -> Int64s:
-        return np.array(sorted(range(len(self.names)), key=self.names.__getitem__), np.int64)
-
-    @cached_property
-    def _sorted_names(self) -> NDArray[Any]:
-        return np.array(self.names, object)[self._alphabet]

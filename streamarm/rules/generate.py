@@ -4,8 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from streamarm.mining.kernel import Int32s, Int64s, kernel, wide
-from streamarm.mining.trie import ROOT, Trie, child
+from streamarm.arrays import ROOT, Int32s, Int64s, Mask
+from streamarm.mining.kernel import kernel, wide
+from streamarm.mining.trie import Trie, child
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.ruleset import Rules
 from streamarm.rules.thresholds import MAX_COUNT
@@ -19,13 +20,22 @@ def strong_rules(frequent: Frequent, min_confidence: Fraction, max_consequent: i
     trie = frequent.trie
     found = np.empty((limit, 3), np.int32)
     stack = np.empty((4, trie.depth + 1), np.int32)
-    total = _generate(trie, frequent.counts, confidence, max_consequent or trie.depth, stack, found)
-    return None if total < 0 else Rules(frequent, found[:total].T.copy())
+    total = _generate(trie, frequent.counts, frequent.reported, confidence, max_consequent or trie.depth, stack, found)
+    if total < 0:
+        return None
+    rules = Rules(frequent, found[:total].T.copy())
+    return rules if frequent.broader is None else rules.with_measures("explained")
 
 
 @kernel
 def _generate(
-    trie: Trie, counts: Int64s, confidence: tuple[int, int, int], max_consequent: int, stack: Int32s, found: Int32s
+    trie: Trie,
+    counts: Int64s,
+    reported: Mask,
+    confidence: tuple[int, int, int],
+    max_consequent: int,
+    stack: Int32s,
+    found: Int32s,
 ) -> int:
     """Move items to the consequent one at a time. That only lowers confidence, so a weak rule ends its branch."""
     parent, item, length, first_child, subsets = trie
@@ -34,7 +44,7 @@ def _generate(
     total = 0
     for itemset in range(1, len(parent)):
         size, node = length[itemset], itemset
-        if size < 2:
+        if size < 2 or not reported[itemset]:
             continue
         for place in range(size - 1, -1, -1):
             path[place], node = item[node], parent[node]

@@ -1,16 +1,22 @@
 """Frequent itemsets, as users see them."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from streamarm.arrays import Indexes
 from streamarm.errors import InputError
-from streamarm.mining.kernel import Indexes, Mask
-from streamarm.rules.frequent import Frequent
+from streamarm.rules.measures import MEASURES, Counts
+from streamarm.rules.sets import Sets
 from streamarm.rules.table import Table
+
+if TYPE_CHECKING:
+    from streamarm.rules.frequent import Frequent
+
+KINDS = ("all", "closed", "maximal")
 
 
 class Itemset(msgspec.Struct, frozen=True, gc=False):
@@ -21,32 +27,48 @@ class Itemset(msgspec.Struct, frozen=True, gc=False):
 
 class Itemsets(Table[Itemset]):
     row_type = Itemset
-    item_columns = ("items",)
+    sides: ClassVar[Mapping[str, str]] = {"items": "item"}
 
-    def __init__(self, frequent: Frequent, nodes: Indexes | None = None) -> None:
-        self._frequent = frequent
-        self._nodes = np.arange(1, frequent.trie.size) if nodes is None else nodes
+    def __init__(self, sets: Sets, nodes: Indexes) -> None:
+        self.sets, self.which = sets, nodes
 
-    def __len__(self) -> int:
-        return len(self._nodes)
-
-    def take(self, which: Indexes | Mask | slice) -> Self:
-        return type(self)(self._frequent, self._nodes[which])
-
-    def column(self, name: str) -> NDArray[Any]:
-        if name == "items":
-            return self._frequent.labels(self._nodes)
-        counts = self._frequent.counts[self._nodes]
-        return {"count": counts, "support": counts / self._frequent.baskets}[name]
+    @classmethod
+    def of(cls, frequent: "Frequent", kind: str = "all") -> Self:
+        """`closed`: no frequent superset has the same count. `maximal`: none exists."""
+        keep = frequent.reported
+        if checked_kind(kind) != "all":
+            keep = keep & (frequent.best_superset_counts() < (frequent.counts if kind == "closed" else 1))
+        return cls(frequent, np.flatnonzero(keep))
 
     def of_kind(self, kind: str) -> Self:
-        """`closed`: no frequent superset has the same count. `maximal`: none exists. `all`: no filter."""
-        if kind == "all":
-            return self
-        if kind not in ("closed", "maximal"):
-            raise InputError(f"kind must be all, closed or maximal, not {kind!r}")
-        best = self._frequent.best_superset_counts()[self._nodes]
-        return self.take(best < self.column("count") if kind == "closed" else best == 0)
+        if not hasattr(self.sets, "trie"):
+            raise InputError("pass kind= to frequent_itemsets, which finds these directly")
+        return self.take(np.isin(self.which, self.of(cast("Frequent", self.sets), kind).which))
+
+    def containing(self, *items: str) -> Self:
+        found = self
+        for text in items:
+            found = found.take(self.sets.tally(found.which, self.sets.items_called(text)) > 0)
+        return found
+
+    def measures(self) -> Sequence[str]:
+        return "count", "support", "support_low", "support_high", "length"
+
+    def column(self, measure: str) -> NDArray[Any]:
+        if measure == "length":
+            return self.sets.lengths(self.which)
+        counts = self.sets.counts[self.which].astype(np.int64)
+        column: NDArray[Any] = MEASURES[measure](Counts(counts, counts, counts, self.sets.baskets))
+        return column
+
+    def side(self, name: str) -> Indexes:
+        return self.which
 
     def _tie_breakers(self) -> Sequence[NDArray[Any]]:
-        return (*self._frequent.spelling[self._nodes].T[::-1], self._frequent.trie.length[self._nodes])
+        return (*self.sets.spelling(self.which).T[::-1], self.column("length"))
+
+
+def checked_kind(kind: str) -> str:
+    if kind not in KINDS:
+        raise InputError(f"kind must be all, closed or maximal, not {kind!r}")
+    return kind

@@ -1,14 +1,70 @@
-"""Measures of a rule, each from its four counts. They work on integers and on arrays of them."""
+"""Measures of a rule, each from its four counts. docs/measures.md gives their ranges and edge cases."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from streamarm.arrays import Floats, Int64s
+
+Z_95 = 1.959963984540054
+
 
 class Counts(NamedTuple):
-    both: Any
-    antecedent: Any
-    consequent: Any
+    """Baskets that hold both sides, the antecedent and the consequent; and all baskets."""
+
+    both: Int64s
+    antecedent: Int64s
+    consequent: Int64s
     baskets: int
+
+    @property
+    def only_antecedent(self) -> Int64s:
+        return self.antecedent - self.both
+
+    @property
+    def only_consequent(self) -> Int64s:
+        return self.consequent - self.both
+
+    @property
+    def neither(self) -> Int64s:
+        return self.baskets - self.either
+
+    @property
+    def either(self) -> Int64s:
+        return self.antecedent + self.consequent - self.both
+
+    @property
+    def surplus(self) -> Int64s:
+        """The 2x2 table's determinant: zero exactly when the sides are independent."""
+        return self.both * self.baskets - self.antecedent * self.consequent
+
+
+def _ratio(top: Any, bottom: Any, undefined: float = 0) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where((top == 0) & (bottom == 0), undefined, top / bottom)
+
+
+def _phi(c: Counts) -> Floats:
+    spreads = np.sqrt(c.antecedent * (c.baskets - c.antecedent)) * np.sqrt(c.consequent * (c.baskets - c.consequent))
+    return _ratio(c.surplus, spreads).clip(-1, 1)
+
+
+def wilson(hits: Int64s, trials: Int64s | int, z: float) -> Floats:
+    """One end of Wilson's interval for a share."""
+    spread = z * np.sqrt(hits * (trials - hits) / trials + z * z / 4)
+    bound: Floats = (hits + z * z / 2 + spread) / (trials + z * z)
+    return bound.clip(0, hits / trials) if z < 0 else bound.clip(hits / trials, 1)
+
+
+def fisher(c: Counts) -> Floats:
+    from streamarm.rules.fisher import upper_tail
+
+    return upper_tail(c.both, c.antecedent, c.consequent, c.baskets)
+
+
+def fisher_less(c: Counts) -> Floats:
+    return fisher(Counts(c.only_antecedent, c.antecedent, c.baskets - c.consequent, c.baskets))
 
 
 MEASURES: dict[str, Callable[[Counts], Any]] = {
@@ -18,4 +74,30 @@ MEASURES: dict[str, Callable[[Counts], Any]] = {
     "support": lambda c: c.both / c.baskets,
     "confidence": lambda c: c.both / c.antecedent,
     "lift": lambda c: c.both * c.baskets / (c.antecedent * c.consequent),
+    "coverage": lambda c: c.antecedent / c.baskets,
+    "leverage": lambda c: c.surplus / c.baskets**2,
+    "conviction": lambda c: _ratio(c.antecedent * (c.baskets - c.consequent), c.only_antecedent * c.baskets, np.inf),
+    "added_value": lambda c: c.surplus / (c.antecedent * c.baskets),
+    "certainty": lambda c: _ratio(c.surplus, c.antecedent * (c.baskets - c.consequent)),
+    "zhang": lambda c: _ratio(
+        c.surplus, np.maximum(c.both * (c.baskets - c.antecedent), c.antecedent * c.only_consequent)
+    ),
+    "jaccard": lambda c: c.both / c.either,
+    "cosine": lambda c: c.both / np.sqrt(c.antecedent * c.consequent),
+    "kulczynski": lambda c: (c.both / c.antecedent + c.both / c.consequent) / 2,
+    "imbalance_ratio": lambda c: abs(c.antecedent - c.consequent) / c.either,
+    "all_confidence": lambda c: c.both / np.maximum(c.antecedent, c.consequent),
+    "max_confidence": lambda c: c.both / np.minimum(c.antecedent, c.consequent),
+    "odds_ratio": lambda c: _ratio(c.both * c.neither, c.only_antecedent * c.only_consequent, 1),
+    "yules_q": lambda c: _ratio(c.surplus, c.both * c.neither + c.only_antecedent * c.only_consequent),
+    "phi": _phi,
+    "chi_squared": lambda c: c.baskets * _phi(c) ** 2,
+    "fisher_p": fisher,
+    "fisher_p_less": fisher_less,
+    "confidence_low": lambda c: wilson(c.both, c.antecedent, -Z_95),
+    "confidence_high": lambda c: wilson(c.both, c.antecedent, Z_95),
+    "support_low": lambda c: wilson(c.both, c.baskets, -Z_95),
+    "support_high": lambda c: wilson(c.both, c.baskets, Z_95),
 }
+
+LOWER_IS_BETTER = frozenset({"fisher_p", "fisher_p_less", "adjusted_p", "trend_p", "imbalance_ratio", "length"})

@@ -1,15 +1,25 @@
-"""Strong rules, as users see them."""
+"""Rules, as users see them."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import msgspec
+import numpy as np
 from numpy.typing import NDArray
 
-from streamarm.mining.kernel import Indexes, Int32s, Mask
-from streamarm.rules.frequent import Frequent
-from streamarm.rules.measures import MEASURES, Counts
+from streamarm.arrays import Indexes, Int32s, Int64s
+from streamarm.errors import InputError
+from streamarm.rules.index import Index
+from streamarm.rules.measures import LOWER_IS_BETTER, MEASURES, Counts
+from streamarm.rules.sets import Sets
 from streamarm.rules.table import Table
+
+if TYPE_CHECKING:
+    from streamarm.rules.frequent import Frequent
+    from streamarm.rules.recommend import Recommendation
+
+WHOLE, ANTECEDENT, CONSEQUENT = range(3)
+NEEDS_ITEMSETS = ("improvement", "redundant", "explained")
 
 
 class Rule(msgspec.Struct, frozen=True, gc=False):
@@ -24,39 +34,90 @@ class Rule(msgspec.Struct, frozen=True, gc=False):
 
 
 class Rules(Table[Rule]):
-    """`nodes` has three rows: each rule's whole itemset, its antecedent and its consequent, as nodes of `frequent`."""
+    """`all_nodes` has three rows: each rule's whole itemset, its antecedent and its consequent.
+
+    A selection shares them, the index and the `known` columns with the table that it was taken from.
+    """
 
     row_type = Rule
-    item_columns = ("antecedent", "consequent")
+    sides: ClassVar[Mapping[str, str]] = {"antecedent": "antecedent", "consequent": "consequent"}
 
-    def __init__(self, frequent: Frequent, nodes: Int32s) -> None:
-        self.frequent = frequent
-        self.nodes = nodes
+    def __init__(self, sets: Sets, nodes: Int32s, **known: NDArray[Any]) -> None:
+        self.sets, self.all_nodes, self.known = sets, nodes, known
+        self.which = self._everything = np.arange(nodes.shape[1])
+        self.index = Index(sets, nodes)
 
-    def __len__(self) -> int:
-        return int(self.nodes.shape[1])
+    @property
+    def frequent(self) -> "Frequent":
+        if not hasattr(self.sets, "trie"):
+            raise InputError("a subscriber's copy has no itemset counts; give this filter to subscribe() over HTTP")
+        return cast("Frequent", self.sets)
 
-    def take(self, which: Indexes | Mask | slice) -> Self:
-        return type(self)(self.frequent, self.nodes[:, which])
+    @property
+    def nodes(self) -> Int32s:
+        return self.all_nodes if self.which is self._everything else self.all_nodes.take(self.which, axis=1)
 
-    def column(self, name: str) -> NDArray[Any]:
-        if name in self.item_columns:
-            return self.frequent.labels(self.nodes[1 + self.item_columns.index(name)])
-        both, antecedent, consequent = self.frequent.counts[self.nodes]
-        values: NDArray[Any] = MEASURES[name](Counts(both, antecedent, consequent, self.frequent.baskets))
-        return values
+    def query(self, **query: Any) -> Self:
+        """Filter, sort and cut. docs/queries.md lists the arguments."""
+        from streamarm.rules.query import Query
 
-    def containing(self, *, antecedent: Iterable[str] = (), consequent: Iterable[str] = ()) -> Self:
-        """The rules that have all the given items on the given side."""
-        holds = self.frequent.containing
-        return self.take(holds(antecedent)[self.nodes[1]] & holds(consequent)[self.nodes[2]])
+        parsed = Query.parse(query)
+        return parsed.page(parsed.matches(self))
+
+    def recommend(
+        self, cart: Iterable[Any], limit: int = 10, *, sort: str = "confidence", attrs: Iterable[str] = ()
+    ) -> "list[Recommendation]":
+        """Products to offer, best first. `attrs` such as `store=s12` let rules with dimensions apply."""
+        from streamarm.rules.recommend import recommend
+
+        return recommend(self, cart, limit, sort, attrs)
+
+    def among(self, rules: Int64s) -> Self:
+        """Those of our rules that have one of these numbers in `all_nodes`."""
+        return self._with(which=rules) if self.which is self._everything else self.take(np.isin(self.which, rules))
+
+    def measures(self) -> Sequence[str]:
+        return [*dict.fromkeys((*MEASURES, "length", "adjusted_p", *NEEDS_ITEMSETS, *self.known))]
+
+    def checked(self, measure: str) -> str:
+        return measure if measure in MEASURES else super().checked(measure)
+
+    def column(self, measure: str) -> NDArray[Any]:
+        return self._numbers([measure])[measure]
+
+    def remembered(self, measure: str) -> NDArray[Any]:
+        """As `column`, but computed once for all the rules, for the next query to use."""
+        if measure not in self.known:
+            self.known[measure] = self._with(which=self._everything).column(self.checked(measure))
+        return self.known[measure].take(self.which)
+
+    def side(self, name: str) -> Indexes:
+        nodes: Indexes = self.all_nodes[ANTECEDENT if name == "antecedent" else CONSEQUENT].take(self.which)
+        return nodes
+
+    def _numbers(self, measures: Iterable[str]) -> dict[str, NDArray[Any]]:
+        both, antecedent, consequent = self.sets.counts.take(self.nodes)
+        counts = Counts(both, antecedent, consequent, self.sets.baskets)
+        return {name: MEASURES[name](counts) if name in MEASURES else self._derived(name) for name in measures}
+
+    def _derived(self, measure: str) -> NDArray[Any]:
+        if measure in self.known:
+            return self.known[measure].take(self.which)
+        if measure == "length":
+            return self.sets.lengths(self.nodes[WHOLE])
+        from streamarm.rules import fisher, general
+
+        if measure == "adjusted_p":
+            return fisher.adjusted(self.column("fisher_p"), self.column("length"), self.sets.item_total)
+        if measure == "explained":
+            return general.explained(self.frequent, self.nodes, self.all_nodes)
+        return (general.redundant if measure == "redundant" else general.improvement)(self.frequent, self.nodes)
+
+    def _sort_key(self, measure: str) -> NDArray[Any]:
+        return np.asarray(self.remembered(measure) * (1 if measure in LOWER_IS_BETTER else -1))
 
     def _tie_breakers(self) -> Sequence[NDArray[Any]]:
-        antecedent, consequent = self.frequent.spelling[self.nodes[1:]]
-        return (
-            *consequent.T[::-1],
-            *antecedent.T[::-1],
-            self.frequent.trie.length[self.nodes[0]],
-            -self.column("count"),
-            -self.column("confidence"),
-        )
+        nodes = self.nodes
+        both, antecedent = self.sets.counts.take(nodes[:2])
+        spelling = self.sets.spelling(nodes[1:].ravel()).T[::-1]
+        return (*spelling[:, len(self) :], *spelling[:, : len(self)], antecedent, -both)

@@ -1,7 +1,7 @@
 """What makes an itemset frequent and a rule strong, in exact arithmetic."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from decimal import Decimal
 from fractions import Fraction
 
@@ -42,33 +42,38 @@ class Thresholds:
         if min_support is None:
             min_support = DEFAULT_SUPPORT if min_count is None else 0
         return cls(
-            _share("min-support", min_support),
-            _whole("min-count", DEFAULT_MIN_COUNT if min_count is None else min_count),
-            _share("min-confidence", min_confidence),
-            None if max_length is None else _whole("max-length", max_length),
-            None if max_consequent is None else _whole("max-consequent", max_consequent),
-            _whole("max-itemsets", max_itemsets, MAX_BUDGET),
-            _whole("max-rules", max_rules, MAX_BUDGET),
+            share("min-support", min_support),
+            whole("min-count", DEFAULT_MIN_COUNT if min_count is None else min_count),
+            share("min-confidence", min_confidence),
+            None if max_length is None else whole("max-length", max_length),
+            None if max_consequent is None else whole("max-consequent", max_consequent),
+            whole("max-itemsets", max_itemsets, MAX_BUDGET),
+            whole("max-rules", max_rules, MAX_BUDGET),
         )
 
-    def count_for(self, baskets: int) -> int:
+    def count_for(self, baskets: int, support: Fraction | None = None) -> int:
         """The fewest baskets that a frequent itemset is in."""
-        return max(self.min_count, math.ceil(self.min_support * baskets))
+        return max(self.min_count, math.ceil((self.min_support if support is None else support) * baskets))
 
 
-def _share(name: str, value: Share) -> Fraction:
+THRESHOLD_SETTINGS = tuple(field.name for field in fields(Thresholds))
+
+
+def share(name: str, value: Share) -> Fraction:
     # A float is read as the decimal that it prints as, so that 0.07 is seven hundredths.
     text = str(value).strip()
     try:
-        share = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if len(text.lower().partition("e")[2]) > 4:
+            raise ValueError
+        parsed = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except (ValueError, ZeroDivisionError):
-        share = None
-    if share is None or not 0 <= share <= 1:
+        parsed = None
+    if parsed is None or not 0 <= parsed <= 1:
         raise InputError(f"{name} must be a share from 0 to 1, such as 0.01 or 1%, not {text!r}")
-    return share
+    return parsed
 
 
-def _whole(name: str, value: int, largest: int = MAX_COUNT) -> int:
+def whole(name: str, value: int, largest: int = MAX_COUNT) -> int:
     if not str(value).isdecimal() or not 1 <= int(value) <= largest:
         raise InputError(f"{name} must be a whole number from 1 to {largest:,}, not {value!r}")
     return int(value)

@@ -6,29 +6,33 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, ExitStack
+from functools import partial
 from typing import Any
 
+import redis.asyncio
 import uvloop
 from aiohttp import web
 
-from streamarm.services.follower import Follower
+from streamarm.kafka.cluster import Cluster, topic_of_view
+from streamarm.services.followers import Followers
 from streamarm.services.http import access
 from streamarm.services.http.app import application
 from streamarm.services.http.probes import Probes
 from streamarm.services.ingest import GroupCommit
-from streamarm.services.miner import ViewMiner
+from streamarm.services.miner import Miners
 from streamarm.services.settings import Settings
 from streamarm.services.stream_source import consume
-from streamarm.services.threads import in_background
 from streamarm.store.appending import LogWriter
 from streamarm.store.connection import Store
+from streamarm.store.dead_letters import DeadLetters
 from streamarm.store.embedded import EmbeddedRedis
 from streamarm.store.inbox import Inbox
 from streamarm.store.keys import Keys
 from streamarm.store.reading import ViewReader
 from streamarm.stream.warm_up import warm_up
+from streamarm.threads import in_background
 
 SHUTDOWN_SECONDS = 5
 
@@ -69,9 +73,14 @@ class _Daemon:
             self._start(stopping.wait())
             if embedded:
                 self._start(_keep_running(embedded))
-            if "miner" in self._settings.roles:
-                await self._start_miners()
-            await self._start_http(consumer=f"{socket.gethostname()}:{port}")
+            roles, client = self._settings.roles, self._store.async_client()
+            self._cleanup.push_async_callback(client.aclose)
+            if self._settings.kafka and roles != {"api"}:
+                await _check_kafka(self._settings.kafka, self._settings.topics)
+            if "miner" in roles:
+                await self._start_miners(client)
+            commit = self._start_ingest(client, f"{socket.gethostname()}:{port}") if "ingest" in roles else None
+            await self._start_http(client, commit)
             log.info("listening on %s, with Redis at %s", url, self._store)
             if companion:
                 self._start(companion(url))
@@ -84,40 +93,56 @@ class _Daemon:
         self._duties.append(task)
         self._cleanup.push_async_callback(_cancel, task)
 
-    async def _start_miners(self) -> None:
-        mining = self._settings.mining
-        miners = [ViewMiner(self._store, mining, name) for name in mining.views]
-        running = [asyncio.wrap_future(in_background(miner.run)) for miner in miners]
-        self._duties += running
-        self._cleanup.push_async_callback(asyncio.wait, running, timeout=SHUTDOWN_SECONDS)
+    async def _start_miners(self, client: redis.asyncio.Redis) -> None:
+        settings = self._settings
+        miners = Miners(self._store, settings.mining)
+        running = asyncio.wrap_future(in_background(miners.run))
+        self._duties.append(running)
+        self._cleanup.push_async_callback(asyncio.wait, [running], timeout=SHUTDOWN_SECONDS)
+        self._cleanup.callback(miners.stopping.set)
         in_background(warm_up)
-        for miner in miners:
-            self._cleanup.callback(miner.stopping.set)
-            # Readers must be able to tell a version of the last run's settings from one of ours.
-            await asyncio.to_thread(miner.has_tried.wait)
+        # Readers must be able to tell a version of the last run's settings from one of ours.
+        await asyncio.to_thread(miners.has_tried.wait)
+        if settings.kafka and settings.rules_topic:
+            from streamarm.services.kafka_relay import relay
 
-    async def _start_http(self, consumer: str) -> None:
+            for name in settings.mining.views:
+                topic = topic_of_view(settings.rules_topic, name)
+                reader = ViewReader(client, self._store.keys, name)
+                self._start(relay(settings.kafka, topic, reader, partial(miners.holds, name)))
+
+    def _start_ingest(self, client: redis.asyncio.Redis, consumer: str) -> GroupCommit:
+        keys = self._store.keys
+        commit = GroupCommit(LogWriter(client, keys))
+        self._start(commit.run())
+        self._start(consume(Inbox(client, keys, consumer), LogWriter(client, keys), self._settings.feeds))
+        if self._settings.topics:
+            from streamarm.services.kafka_source import consume_kafka
+
+            self._start(consume_kafka(self._settings, client))
+        return commit
+
+    async def _start_http(self, client: redis.asyncio.Redis, commit: GroupCommit | None) -> None:
         roles, keys = self._settings.roles, self._store.keys
-        client, impatient = self._store.async_client(), self._store.async_client(retries=1)
-        self._cleanup.push_async_callback(client.aclose)
+        impatient = self._store.async_client(retries=1)
         self._cleanup.push_async_callback(impatient.aclose)
-        inbox = Inbox(client, keys, consumer)
-        commit = None
-        if "ingest" in roles:
-            commit = GroupCommit(LogWriter(client, keys))
-            self._start(commit.run())
-            self._start(consume(inbox, LogWriter(client, keys)))
-        names = self._settings.mining.views if roles != {"ingest"} else ()
-        followers = {name: Follower(ViewReader(client, keys, name), inbox) for name in names}
-        probes = Probes(impatient, keys, list(followers.values()))
-        app = application(self._settings.token, probes, commit, followers if "api" in roles else {})
+        followers = Followers(client, keys, self._settings.catalogue)
+        probes = Probes(impatient, keys, followers, roles)
+        app = application(self._settings, probes, commit, followers, DeadLetters(client, keys))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS / 2)
         await runner.setup()
         self._cleanup.push_async_callback(runner.cleanup)
-        for follower in followers.values():
-            self._start(follower.run())
-            self._cleanup.callback(follower.close)
+        if "api" in roles:
+            self._start(followers.run())
+            self._cleanup.callback(followers.close)
         await web.SockSite(runner, self._listener, backlog=1024).start()
+
+
+async def _check_kafka(cluster: Cluster, topics: Collection[str]) -> None:
+    from streamarm.kafka.admin import existing_topics
+
+    for topic in sorted(set(topics) - await existing_topics(cluster)):
+        log.warning("Kafka has no topic %s yet; waiting for it", topic)
 
 
 async def _keep_running(embedded: EmbeddedRedis) -> None:

@@ -1,18 +1,21 @@
 """Accepted events become blocks in the log."""
 
 import asyncio
+import uuid
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
+import msgspec
 import numpy as np
 
 from streamarm.formats.blocks import block_of_events
-from streamarm.formats.events import Batch
+from streamarm.formats.events import Batch, time_us
 from streamarm.formats.stored import pack_block
 from streamarm.services import metrics
 from streamarm.store.appending import Claim, LogWriter, Overloaded
 from streamarm.store.dead_letters import MAX_LETTERS, DeadLetter
+from streamarm.stream.span import SECOND_US
 
 MAX_WAITING_EVENTS = 1_000_000
 EVENTS_PER_BLOCK = 50_000
@@ -26,14 +29,15 @@ class Delivery(NamedTuple):
     source: str
     batch: Batch
     arrival_us: int
+    place: str = ""
 
 
 async def compute(work: Callable[[], Value], *, is_heavy: bool) -> Value:
     return await asyncio.to_thread(work) if is_heavy else work()
 
 
-async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], claim: Claim) -> None:
-    """Return once the events and the dead letters are durable, or the claim has passed to another consumer."""
+async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], claim: Claim) -> bool:
+    """Return once the events and the dead letters are durable; or False, if the claim has passed to someone else."""
     totals = [len(delivery.batch.events) for delivery in deliveries]
 
     def packed() -> bytes:
@@ -41,17 +45,27 @@ async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], clai
         return pack_block(block_of_events(events, np.repeat([delivery.arrival_us for delivery in deliveries], totals)))
 
     letters = [
-        DeadLetter(source, rejection.error, rejection.raw)
-        for source, batch, _ in deliveries
+        DeadLetter(f"{source} {place}".strip(), rejection.error, rejection.raw)
+        for source, batch, _, place in deliveries
         for rejection in batch.rejections[-MAX_LETTERS:]
+    ]
+    later = [
+        (
+            time_us(event.ts) / SECOND_US,
+            msgspec.json.encode(msgspec.structs.replace(event, id=event.id or uuid.uuid4().hex)),
+        )
+        for delivery in deliveries
+        for event in delivery.batch.scheduled
     ]
     block = await compute(packed, is_heavy=sum(totals) > EVENTS_ON_THE_LOOP)
     with metrics.APPEND_SECONDS.time():
-        is_logged = await writer.append(block, sum(totals), letters, claim)
+        is_logged = await writer.append(block, sum(totals), letters, claim, later)
     if is_logged:
         source = deliveries[0].source
         metrics.EVENTS_ACCEPTED.labels(source).inc(sum(totals))
         metrics.EVENTS_REJECTED.labels(source).inc(sum(len(delivery.batch.rejections) for delivery in deliveries))
+        metrics.EVENTS_SKIPPED.labels(source).inc(sum(delivery.batch.skipped for delivery in deliveries))
+    return is_logged
 
 
 class GroupCommit:

@@ -13,15 +13,30 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 EVENTS_ACCEPTED = Counter("streamarm_events_accepted_total", "Events written to the log.", ["source"])
 EVENTS_REJECTED = Counter("streamarm_events_rejected_total", "Events rejected and dead-lettered.", ["source"])
+EVENTS_SKIPPED = Counter("streamarm_events_skipped_total", "Messages that a feed's mapping passed over.", ["source"])
+LATENCY_SECONDS = Histogram(
+    "streamarm_publish_latency_seconds",
+    "From the arrival of a version's oldest new event to its publication.",
+    ["view"],
+    buckets=(0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10, 60, 600),
+)
 REQUESTS_DEFERRED = Counter("streamarm_requests_deferred_total", "Requests answered with 503.")
 APPEND_SECONDS = Histogram("streamarm_append_duration_seconds", "Time to make one block durable.")
 UPDATE_SECONDS = Histogram("streamarm_update_duration_seconds", "Time to read, count and publish.", ["view"])
 SUBSCRIBERS = Gauge("streamarm_subscribers", "Open connections to /v1/updates.")
 
-for _source in ("http", "redis"):
-    EVENTS_ACCEPTED.labels(_source)
-    EVENTS_REJECTED.labels(_source)
+for _source in ("http", "redis", "kafka"):
+    for _counter in (EVENTS_ACCEPTED, EVENTS_REJECTED, EVENTS_SKIPPED):
+        _counter.labels(_source)
 
+_OF_THE_STORE = {
+    "memory": ("redis_memory_bytes", "Memory that Redis uses."),
+    "memory_limit": ("redis_memory_limit_bytes", "Memory that Redis may use. Ingest pauses at 80% of it."),
+    "dead_letters": ("dead_letters", "Dead letters that are kept."),
+    "stream_backlog": ("stream_backlog_events", "Stream entries that are not logged yet."),
+    "scheduled": ("scheduled_events", "Events that wait for their time."),
+    "kafka_lag": ("kafka_lag_records", "Records behind, as of each partition's last fetch."),
+}
 _GAUGES = {
     "version": ("version", "The latest version's number."),
     "baskets": ("window_baskets", "Baskets in the window."),
@@ -31,6 +46,7 @@ _GAUGES = {
     "limited": ("limited", "1 while the budget tightens the thresholds."),
     "lag": ("lag_events", "Logged events that no version reflects yet."),
     "has_miner": ("miner_up", "1 while a miner holds the view's lease."),
+    "members": ("members", "Views that a split view has made."),
 }
 _COUNTERS = {
     "full_passes": ("full_passes", "Completed full passes."),
@@ -46,11 +62,13 @@ class StoreMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily("streamarm_redis_up", "1 if Redis answers.", self._store is not None)
-        if self._store is None:
+        if not self._store:
             return
-        yield GaugeMetricFamily("streamarm_redis_memory_bytes", "Memory that Redis uses.", self._store["memory"])
-        yield GaugeMetricFamily("streamarm_dead_letters", "Dead letters that are kept.", self._store["dead_letters"])
-        yield GaugeMetricFamily("streamarm_stream_backlog_events", "Stream entries to log.", self._store["backlog"])
+        for field, (name, documentation) in _OF_THE_STORE.items():
+            yield GaugeMetricFamily(f"streamarm_{name}", documentation, self._store[field])
+        yield CounterMetricFamily(
+            "streamarm_kafka_lost_records", "Deleted before they were read.", self._store["kafka_lost"]
+        )
         for kind, fields in ((GaugeMetricFamily, _GAUGES), (CounterMetricFamily, _COUNTERS)):
             for field, (name, documentation) in fields.items():
                 family = kind(f"streamarm_{name}", documentation, labels=["view"])
@@ -62,10 +80,28 @@ class StoreMetrics(Collector):
         states = GaugeMetricFamily("streamarm_candidates", "Candidates in each DIC state.", labels=["view", "state"])
         yield self._by_key(states, "candidates")
         work = CounterMetricFamily("streamarm_lattice_operations", "Upkeep of candidates.", labels=["view", "kind"])
-        yield self._by_key(work, "work")
+        yield self._by_key(work, "work", ("samples", "reshapes", "backfills", "urgent_backfills", "remines"))
+        churn = CounterMetricFamily("streamarm_rule_changes", "Rules in deltas.", labels=["view", "change"])
+        yield self._by_key(churn, "churn", ("added", "changed", "removed"))
+        seconds = GaugeMetricFamily("streamarm_full_pass_duration_seconds", "Of the last full pass.", labels=["view"])
+        top = GaugeMetricFamily(
+            "streamarm_top_rule", "The ten rules with most leverage.", labels=["view", "rule", "measure"]
+        )
+        for status in self._statuses:
+            if status["last_full_pass"]:
+                seconds.add_metric([status["view"]], status["last_full_pass"]["seconds"])
+            for text, rule in {_text(rule): rule for rule in status["top"]}.items():
+                for measure in ("support", "confidence", "lift"):
+                    top.add_metric([status["view"], text, measure], getattr(rule, measure))
+        yield from (seconds, top)
 
     def _by_key(self, family: GaugeMetricFamily | CounterMetricFamily, field: str, keys: Iterable[str] = ()) -> Metric:
         for status in self._statuses:
             for key, value in (dict.fromkeys(keys, 0) | status[field]).items():
                 family.add_metric([status["view"], key], value)
         return family
+
+
+def _text(rule: Any) -> str:
+    sides = (getattr(rule, f"{side}_names", getattr(rule, side)) for side in ("antecedent", "consequent"))
+    return " => ".join(map(", ".join, sides))[:200]

@@ -1,69 +1,103 @@
-"""The miner role: hold a view's lease or stand by for it, and start over after any loss."""
+"""The miner role: hold a fair share of the views' leases, stand by for the rest, and start over after any loss."""
 
 import logging
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import closing, suppress
 
 import redis
 
+from streamarm.services.logs import Complaints
 from streamarm.services.replay import Stopped
 from streamarm.services.settings import Mining
 from streamarm.services.tenure import Tenure
-from streamarm.services.threads import in_background
 from streamarm.store.connection import Store
 from streamarm.store.doorbell import Doorbell
 from streamarm.store.lease import LEASE_SECONDS, Lease, LeaseLost
 from streamarm.store.log import Log, LogChanged
+from streamarm.store.roster import Roster
+from streamarm.threads import in_background
 
-RETRY_SECONDS = 0.5
+ROUND_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
 
-class ViewMiner:
-    def __init__(self, store: Store, mining: Mining, name: str) -> None:
-        self._store, self._mining, self._name = store, mining, name
-        self.stopping = threading.Event()
-        self.has_tried = threading.Event()
+class Miners:
+    """`has_tried` is set once each view has been taken or found taken."""
+
+    def __init__(self, store: Store, mining: Mining) -> None:
+        self._store, self._mining = store, mining
+        self._held: dict[str, tuple[threading.Event, Future[None]]] = {}
+        self._complaints = Complaints(log, "the miner starts over: %s")
+        self.stopping, self.has_tried = threading.Event(), threading.Event()
+
+    def holds(self, view: str) -> bool:
+        return view in self._held
 
     def run(self) -> None:
-        reported = None
         with self._store.client() as client:
-            while not self.stopping.is_set():
-                try:
-                    self._take_turn(client)
-                except Stopped:
-                    return
-                except (redis.RedisError, LeaseLost, LogChanged) as error:
-                    if str(error) != reported:
-                        reported = str(error)
-                        log.warning("view %s: starting over: %s", self._name, error)
-                    self.stopping.wait(RETRY_SECONDS)
-                finally:
-                    self.has_tried.set()
-
-    def _take_turn(self, client: redis.Redis) -> None:
-        lease = Lease(client, self._store.keys, self._name)
-        with closing(Doorbell(client, lease)) as doorbell:
-            while not lease.acquire(repr(self._mining.views[self._name])):
-                if not self.has_tried.is_set():
-                    log.info("view %s: another miner holds it; standing by", self._name)
-                    self.has_tried.set()
-                if self.stopping.wait(RETRY_SECONDS):
-                    return
-                doorbell.wait(0, not_before=0)
-            event_log = Log(client, self._store.keys)
-            event_log.keep_for([view.window for view in self._mining.views.values()], self._mining.retention)
-            self.has_tried.set()
-            ended = threading.Event()
-            in_background(lambda: _keep_renewing(lease, ended))
+            roster = Roster(client, self._store.keys, self._mining.views)
             try:
-                Tenure(self._mining, event_log, lease, self.stopping).serve(doorbell)
+                while not self.stopping.is_set():
+                    self._surviving(lambda: self._share(client, roster))
+                    self.has_tried.set()
+                    self.stopping.wait(ROUND_SECONDS)
             finally:
-                ended.set()
+                self.has_tried.set()
+                for leaving, _ in self._held.values():
+                    leaving.set()
+            for _, mining in self._held.values():
+                mining.result()
+            self._surviving(roster.leave)
+
+    def _share(self, client: redis.Redis, roster: Roster) -> None:
+        for name in [name for name, (_, mining) in self._held.items() if mining.done()]:
+            self._held.pop(name)[1].result()
+        miners = roster.report()
+        if miners == 1:
+            roster.drop_other_views()
+        share = -(-len(self._mining.views) // miners)
+        for leaving, _ in list(self._held.values())[share:]:
+            leaving.set()
+        for name in self._mining.views:
+            if name not in self._held and len(self._held) < share:
+                self._try_to_take(client, name)
+
+    def _try_to_take(self, client: redis.Redis, name: str) -> None:
+        lease, leaving = Lease(client, self._store.keys, name), threading.Event()
+        doorbell = Doorbell(client, lease)
+        if not lease.acquire(self._mining.views[name].fingerprint):
+            doorbell.close()
+            if not self.has_tried.is_set():
+                log.info("view %s: another miner holds it; standing by", name)
+            return
+
+        def mine() -> None:
+            with closing(doorbell):
+                event_log = Log(client, self._store.keys)
+                event_log.keep_for([view.window for view in self._mining.views.values()], self._mining.retention)
+                Tenure(self._mining, event_log, lease, leaving).serve(doorbell)
+
+        log.info("view %s: mining, in epoch %d", name, lease.epoch)
+        mining = in_background(lambda: self._surviving(mine))
+        mining.add_done_callback(lambda _: leaving.set())
+        in_background(lambda: _keep_renewing(lease, leaving))
+        self._held[name] = leaving, mining
+
+    def _surviving(self, work: Callable[[], None]) -> None:
+        try:
+            with suppress(Stopped):
+                work()
+        except (redis.RedisError, LeaseLost, LogChanged) as error:
+            self._complaints.report(error)
 
 
-def _keep_renewing(lease: Lease, ended: threading.Event) -> None:
-    while not ended.wait(LEASE_SECONDS / 4):
-        with suppress(redis.RedisError):
-            lease.renew()
+def _keep_renewing(lease: Lease, leaving: threading.Event) -> None:
+    while not leaving.wait(LEASE_SECONDS / 4):
+        try:
+            with suppress(redis.RedisError):
+                lease.renew()
+        except LeaseLost:
+            leaving.set()

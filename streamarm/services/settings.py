@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from streamarm.errors import InputError
-from streamarm.stream.engine import View
+from streamarm.feeds.feed import Feed
+from streamarm.kafka.cluster import Cluster
+from streamarm.rules.catalogue import Catalogue
 from streamarm.stream.span import ENDLESS, Span
+from streamarm.stream.view import View
 
 DEFAULT_VIEW = "default"
 
@@ -19,6 +22,8 @@ class Mining:
     checkpoint_seconds: float | None
     full_pass_seconds: float | None
     full_pass_algorithm: str
+    history_seconds: float | None
+    is_relayed: bool
 
     def __post_init__(self) -> None:
         for name, view in self.views.items():
@@ -37,3 +42,8 @@ class Settings:
     accept_data_loss: bool
     redis_url: str | None = field(repr=False)
     token: str | None = field(repr=False)
+    kafka: Cluster | None
+    topics: Mapping[str, Feed | None]
+    feeds: Mapping[str, Feed]
+    catalogue: Catalogue | None
+    rules_topic: str | None

@@ -1,46 +1,44 @@
 """Ingest from the Redis stream."""
 
-import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
-import msgspec
 import redis
 
+from streamarm.feeds.feed import Feed
 from streamarm.formats.events import Batch, Rejection, from_records, now_us
 from streamarm.services.ingest import Delivery, log_deliveries
+from streamarm.services.logs import Complaints
 from streamarm.store.appending import Claim, LogWriter, Overloaded
 from streamarm.store.inbox import Entry, Inbox
-
-RETRY_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
 
-async def consume(inbox: Inbox, writer: LogWriter) -> None:
+async def consume(inbox: Inbox, writer: LogWriter, feeds: Mapping[str, Feed]) -> None:
     """Entries stay pending until the step that logs them, so a failure at any point loses and repeats nothing."""
-    reported = None
+    complaints = Complaints(log, "the events stream is paused: %s")
     while True:
         try:
             await inbox.open()
             while True:
                 if entries := await inbox.fetch():
-                    arrival_us = now_us()
-                    delivery = Delivery("redis", _batch(entries, arrival_us), arrival_us)
-                    await log_deliveries(writer, [delivery], Claim(inbox.consumer, [entry.id for entry in entries]))
+                    deliveries = list(_deliveries(entries, feeds, now_us()))
+                    await log_deliveries(writer, deliveries, Claim(inbox.consumer, [entry.id for entry in entries]))
                     await inbox.trim()
-                reported = None
+                complaints.clear()
         except (redis.RedisError, Overloaded) as error:
-            if str(error) != reported:
-                reported = str(error)
-                log.warning("the events stream is paused: %s", error)
-            await asyncio.sleep(RETRY_SECONDS)
+            await complaints.pause(error)
 
 
-def _batch(entries: Sequence[Entry], arrival_us: int) -> Batch:
-    batch = from_records([entry.fields.get(b"data", b"") for entry in entries], arrival_us)
-    for at, (number, _, _) in enumerate(batch.rejections):
-        if b"data" not in (fields := entries[number].fields):
-            text = {key.decode(errors="replace"): value.decode(errors="replace") for key, value in fields.items()}
-            batch.rejections[at] = Rejection(number, "the entry has no `data` field", msgspec.json.encode(text))
-    return batch
+def _deliveries(entries: Sequence[Entry], feeds: Mapping[str, Feed], arrival_us: int) -> Iterator[Delivery]:
+    """An entry that cannot be read may be any system's message, so its letter keeps nothing of it."""
+    for (has_data, feed), run in groupby(entries, lambda entry: (b"data" in entry.fields, entry.fields.get(b"feed"))):
+        records, name = [entry.fields.get(b"data", b"") for entry in run], (feed or b"").decode(errors="replace")
+        if has_data and (not name or name in feeds):
+            batch = (feeds[name].decode if name else from_records)(records, arrival_us)
+        else:
+            cause = f"there is no feed {name[:64]!r}" if has_data else "the entry has no `data` field"
+            batch = Batch(rejections=[Rejection(number, cause, b"") for number in range(len(records))])
+        yield Delivery("redis", batch, arrival_us, name[:64])

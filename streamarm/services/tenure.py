@@ -10,25 +10,33 @@ from functools import partial
 import numpy as np
 
 from streamarm.formats.blocks import event_json
+from streamarm.formats.events import now_us
 from streamarm.formats.versions import Version
 from streamarm.services import metrics
 from streamarm.services.full_pass import full_pass
+from streamarm.services.members import Members
 from streamarm.services.replay import replay
 from streamarm.services.settings import DEFAULT_VIEW, Mining
-from streamarm.services.threads import Timer, in_background
+from streamarm.store import checkpoints
 from streamarm.store.dead_letters import MAX_LETTERS, DeadLetter
 from streamarm.store.doorbell import Doorbell
 from streamarm.store.lease import Lease
 from streamarm.store.log import Log
-from streamarm.store.publishing import FullPass, Publisher, add_to
+from streamarm.store.publishing import Publisher, snapshot_spacing
+from streamarm.store.status import FullPass, add_to
 from streamarm.store.upkeep import Upkeep
 from streamarm.stream.block import Block
 from streamarm.stream.engine import Engine
+from streamarm.stream.ground import ubiquitous
 from streamarm.stream.ids import Outcome, Outcomes, tally
 from streamarm.stream.retention import horizons
+from streamarm.stream.span import SECOND_US
+from streamarm.threads import Timer, in_background
 
 IDLE_SECONDS = 0.5
 UPKEEP_SECONDS = 5
+MEMBERS_SHARE = 0.25
+MEMBERS_SECONDS = 0.05
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +47,14 @@ class Tenure:
     def __init__(self, mining: Mining, event_log: Log, lease: Lease, stopping: threading.Event) -> None:
         self._mining, self._log, self._stopping, self._name = mining, event_log, stopping, lease.view
         view = mining.views[lease.view]
-        self._publisher = Publisher(lease, repr(view))
+        spacing = snapshot_spacing(lease, len(mining.views))
+        self._lease, self._members = lease, Members(lease, event_log.id, spacing)
+        self._publisher = Publisher(lease, lease.view, view.fingerprint, spacing, is_relayed=mining.is_relayed)
         self._status = self._publisher.status
         self._upkeep = Upkeep(event_log, lease)
-        published = self._publisher.version
-        self._engine = Engine(view, event_log.origin(), published.result if published else None)
+        self._engine = Engine(view, event_log.origin(), self._publisher.result)
+        self._oldest_arrival_us: int | None = None
+        self._history_timer = Timer(mining.history_seconds)
         self._conflicts: deque[DeadLetter] = deque(maxlen=MAX_LETTERS)
         self._background: Future[tuple[FullPass, Engine] | None] | None = None
         self._checkpoint_timer = Timer(mining.checkpoint_seconds)
@@ -64,16 +75,23 @@ class Tenure:
                     self._publish()
             if is_due or self._engine.has_work_ahead:
                 self._engine.prepare(is_idle=not is_due)
-            if self._engine.work:
+            had_members_due = bool(self._members.due)
+            if had_members_due or doorbell.wanted_members:
+                # While events keep coming, the members get a share of the time; otherwise all of it.
+                seconds = (time.monotonic() - started) * MEMBERS_SHARE if is_due else MEMBERS_SECONDS
+                self._members.publish(self._engine, doorbell.wanted_members, seconds)
+                doorbell.wanted_members.clear()
+            if (self._engine.work and not is_due) or (had_members_due and not self._members.due):
                 self._publish()
             self._do_chores()
-            doorbell.wait(IDLE_SECONDS, not_before=started + self._mining.publish_seconds if is_due else 0)
+            idle_seconds = 0 if self._members.due else IDLE_SECONDS
+            doorbell.wait(idle_seconds, not_before=started + self._mining.publish_seconds if is_due else 0)
             is_due = False
         self._checkpoint()
 
     def _resume(self) -> None:
         """Reach the last published position without publishing or counting anything again."""
-        engine, checkpoint = self._engine, self._publisher.load()
+        engine, checkpoint = self._engine, checkpoints.load(self._lease)
         self._status.resumed_from = None
         if checkpoint and engine.position <= checkpoint.position <= self._publisher.position:
             replay(engine, self._log, checkpoint.position, self._stopping)
@@ -84,6 +102,7 @@ class Tenure:
 
     def _observe(self, block: Block, outcomes: Outcomes) -> None:
         add_to(self._status.outcomes, tally(outcomes))
+        self._oldest_arrival_us = self._oldest_arrival_us or int(block.arrivals_us[0])
         if self._name == DEFAULT_VIEW:
             for event in np.flatnonzero(outcomes == Outcome.CONFLICT)[-MAX_LETTERS:].tolist():
                 error = "conflict: an earlier event has the same id and version but other items"
@@ -91,11 +110,16 @@ class Tenure:
 
     def _publish(self) -> None:
         engine, before = self._engine, self._publisher.version
-        version = Version.of(engine, self._publisher.number + 1, self._log.id, self._name)
+        version = Version.of(engine, engine.result(), self._publisher.number + 1, self._log.id, self._name)
+        self._members.take_note(engine)
+        self._status.in_nearly_every_basket = ubiquitous(engine.ground())
         self._status.candidates = engine.states()._asdict()
         add_to(self._status.work, engine.work)
         engine.work.clear()
-        self._publisher.publish(version, engine.position, list(self._conflicts))
+        self._publisher.publish(version, engine.position, list(self._conflicts), members_due=len(self._members.due))
+        if self._oldest_arrival_us:
+            metrics.LATENCY_SECONDS.labels(self._name).observe(max(now_us() - self._oldest_arrival_us, 0) / SECOND_US)
+            self._oldest_arrival_us = None
         if self._conflicts:
             log.warning("%d events reuse an id with other items; see the dead letters", len(self._conflicts))
             self._conflicts.clear()
@@ -110,6 +134,8 @@ class Tenure:
         position = self._engine.position
         if self._checkpoint_timer.rings():
             self._checkpoint()
+        if self._history_timer.rings():
+            self._publisher.remember()
         if self._background:
             return
         if self._upkeep_timer.rings():
@@ -123,7 +149,7 @@ class Tenure:
     def _checkpoint(self) -> None:
         state = self._engine.position, self._engine.has_work_ahead
         if self._checkpointed != state:
-            self._publisher.save(self._engine.checkpoint(), self._engine.position)
+            checkpoints.save(self._lease, self._engine.checkpoint(), self._engine.position)
             self._checkpointed = state
 
     def _start_upkeep(self) -> None:
@@ -132,7 +158,7 @@ class Tenure:
             if int(self._log.field("start")) > ledger.marks[0].position:
                 ledger.forget_before(self._log.origin().mark)
             return
-        resumable = self._publisher.oldest_checkpoint(list(self._mining.views))
+        resumable = checkpoints.oldest(self._lease, self._mining.views)
         marks = [mark for mark in ledger.marks if mark.position <= resumable] or ledger.marks[:1]
         spans = self._log.spans()
         items, ids = horizons(marks, marks[-1], spans)

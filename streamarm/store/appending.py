@@ -7,10 +7,11 @@ from typing import NamedTuple
 import msgpack
 import redis.asyncio
 
-from streamarm.formats.packing import FORMAT
+from streamarm.formats import FORMAT
 from streamarm.store import dead_letters
 from streamarm.store.dead_letters import ADD_DEAD_LETTERS, DeadLetter
 from streamarm.store.keys import CONSUMER_GROUP, Keys
+from streamarm.store.offsets import Move
 
 # The rest is left for checkpoints and versions, without which the log could not be trimmed.
 MEMORY_SHARE_FOR_INGEST = 0.8
@@ -26,8 +27,8 @@ end
 
 _APPEND = f"""#!lua flags=allow-oom
 {OPEN_LOG}{ADD_DEAD_LETTERS}
-local log, blocks, index, writer, dead, events = unpack(KEYS)
-local new_id, sequence, total, block, letters, consumer, packed_entries = unpack(ARGV)
+local log, blocks, index, writer, dead, events, offsets, paces, scheduled = unpack(KEYS)
+local new_id, sequence, total, block, letters, consumer, packed_entries, packed_moves, later = unpack(ARGV)
 if tonumber(redis.call('GET', writer) or 0) >= tonumber(sequence) then return 'appended' end
 
 local memory = redis.call('INFO', 'memory')
@@ -35,6 +36,10 @@ local function bytes(name) return tonumber(string.match(memory, '\\n' .. name ..
 local limit = bytes('maxmemory') > 0 and bytes('maxmemory') or bytes('total_system_memory')
 if limit > 0 and bytes('used_memory') + #block + #letters > limit * {MEMORY_SHARE_FOR_INGEST} then return 'full' end
 
+local moves = cmsgpack.unpack(packed_moves)
+for _, move in ipairs(moves) do
+  if (redis.call('HGET', offsets, move[1]) or '') ~= move[2] then return 'taken' end
+end
 local entries = cmsgpack.unpack(packed_entries)
 if #entries > 0 then
   local pending = redis.call('XPENDING', events, '{CONSUMER_GROUP}', entries[1], entries[#entries], #entries, consumer)
@@ -44,6 +49,12 @@ if #entries > 0 then
   redis.call('XACK', events, '{CONSUMER_GROUP}', unpack(entries))
 end
 
+for _, move in ipairs(moves) do
+  redis.call('HSET', offsets, move[1], move[3])
+  redis.call('HINCRBY', offsets, 'lost', move[4])
+  redis.call('HSET', paces, move[1], move[5])
+end
+
 open_log(log, new_id)
 if total ~= '0' then
   local start = redis.call('HGET', log, 'end')
@@ -51,6 +62,7 @@ if total ~= '0' then
   redis.call('ZADD', index, redis.call('HINCRBY', log, 'end', total), start)
   redis.call('PUBLISH', log, '')
 end
+for _, event in ipairs(cmsgpack.unpack(later)) do redis.call('ZADD', scheduled, event[1], event[2]) end
 add_dead_letters(dead, letters)
 redis.call('SET', writer, sequence, 'EX', {WRITER_MEMORY_SECONDS})
 return 'appended'
@@ -62,10 +74,11 @@ class Overloaded(Exception):
 
 
 class Claim(NamedTuple):
-    """Entries of the events stream, in order, that must still be pending for `consumer`."""
+    """What is being consumed: stream entries that must still be pending for `consumer`, or Kafka offsets."""
 
     consumer: str = ""
     entry_ids: Sequence[bytes] = ()
+    moves: Sequence[Move] = ()
 
 
 class LogWriter:
@@ -74,14 +87,22 @@ class LogWriter:
     def __init__(self, client: redis.asyncio.Redis, keys: Keys) -> None:
         self._script = client.register_script(_APPEND)
         self._keys = [*keys.log_keys, keys.writer(uuid.uuid4().hex), keys.dead_letters, keys.events]
+        self._keys += [keys.offsets, keys.paces, keys.scheduled]
         self._sequence = 0
 
-    async def append(self, block: bytes, total: int, letters: Sequence[DeadLetter], claim: Claim) -> bool:
-        """Log `total` events, write the letters and acknowledge the claim, in one step. False if the claim was lost."""
+    async def append(
+        self,
+        block: bytes,
+        total: int,
+        letters: Sequence[DeadLetter],
+        claim: Claim,
+        later: Sequence[tuple[float, bytes]],
+    ) -> bool:
+        """Log `total` events, keep the letters and the events for later, and settle the claim, unless it is lost."""
         self._sequence += 1
-        entries = msgpack.packb(claim.entry_ids, use_bin_type=False)
-        arguments = new_log_id(), self._sequence, total, block, dead_letters.packed(letters), claim.consumer, entries
-        answer = await self._script(self._keys, arguments)
+        arguments = new_log_id(), self._sequence, total, block, dead_letters.packed(letters), claim.consumer
+        lists = claim.entry_ids, [move.row() for move in claim.moves], later
+        answer = await self._script(self._keys, (*arguments, *(msgpack.packb(x, use_bin_type=False) for x in lists)))
         if answer == b"full":
             raise Overloaded("Redis is nearly out of memory")
         return bool(answer == b"appended")

@@ -1,18 +1,22 @@
 """Connect to Redis, and check that it can keep our promises."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import redis
 import redis.asyncio
 import redis.asyncio.retry
+import redis.asyncio.sentinel
 import redis.retry
+import redis.sentinel
 from redis.backoff import ExponentialBackoff
+from redis.connection import parse_url
 
 from streamarm.errors import InputError, StreamarmError
-from streamarm.formats.packing import FORMAT
+from streamarm.formats import FORMAT
 from streamarm.store.keys import Keys
 
 LEAST_VERSION = 7
@@ -25,6 +29,7 @@ DURABLE_SETTINGS = {
 _OPTIONS: dict[str, Any] = {"protocol": 2, "socket_connect_timeout": 3, "socket_timeout": 30}
 _BACKOFF = ExponentialBackoff(cap=0.5, base=0.02)
 _RETRIES = 8
+_SENTINEL_SCHEMES = ("redis+sentinel://", "rediss+sentinel://")
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,16 @@ class Store:
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
     def client(self, retries: int = _RETRIES) -> redis.Redis:
-        return redis.Redis.from_url(self.url, retry=redis.retry.Retry(_BACKOFF, retries), **_OPTIONS)
+        retry = redis.retry.Retry(_BACKOFF, retries)
+        if self.url.startswith(_SENTINEL_SCHEMES):
+            return cast(redis.Redis, self._master(redis.sentinel.Sentinel, redis.retry.Retry(_BACKOFF, 0), retry))
+        return redis.Redis.from_url(self.url, retry=retry, **_OPTIONS)
 
     def async_client(self, retries: int = _RETRIES) -> redis.asyncio.Redis:
         retry = redis.asyncio.retry.Retry(_BACKOFF, retries)
+        if self.url.startswith(_SENTINEL_SCHEMES):
+            once = redis.asyncio.retry.Retry(_BACKOFF, 0)
+            return cast(redis.asyncio.Redis, self._master(redis.asyncio.sentinel.Sentinel, once, retry))
         pool = redis.asyncio.BlockingConnectionPool.from_url(self.url, retry=retry, **_OPTIONS)
         return redis.asyncio.Redis.from_pool(pool)
 
@@ -52,7 +63,7 @@ class Store:
             client = self.client(retries=1)
         except ValueError as error:
             raise InputError(
-                "redis must be a URL such as redis://127.0.0.1:6379, rediss://... or unix://..."
+                "redis must be a URL such as redis://127.0.0.1:6379, rediss://..., redis+sentinel://... or unix://..."
             ) from error
         try:
             with client:
@@ -63,8 +74,20 @@ class Store:
                     self._check_durability(client)
                 with suppress(redis.BusyLoadingError):
                     check_format(client.hget(self.keys.log, "format"))
-        except redis.RedisError as error:
+        except (redis.RedisError, OSError, TypeError) as error:
             raise StreamarmError(f"cannot use Redis at {self}: {error}") from error
+
+    def _master(self, sentinel: Callable[..., Any], once: object, retry: object) -> Any:
+        """`redis+sentinel://[user:password@]host:port,host:port/service[/db][?sentinel_password=...]`"""
+        parts = urlsplit(self.url)
+        credentials, at, hosts = parts.netloc.rpartition("@")
+        _, service, *db = parts.path.split("/")
+        options: dict[str, Any] = parse_url(f"redis://{credentials}{at}/{''.join(db)}?{parts.query}")  # type: ignore[no-untyped-call]
+        options |= {"ssl": parts.scheme.startswith("rediss"), **_OPTIONS}
+        own = {"username": options.pop("sentinel_username", None), "password": options.pop("sentinel_password", None)}
+        addresses = [(host.hostname, host.port or 26379) for host in (urlsplit(f"//{h}") for h in hosts.split(","))]
+        sentinels = sentinel(addresses, sentinel_kwargs=options | own | {"db": 0, "socket_timeout": 2, "retry": once})
+        return sentinels.master_for(service, retry=retry, max_connections=10_000, **options)
 
     def _check_durability(self, client: redis.Redis) -> None:
         try:

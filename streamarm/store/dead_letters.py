@@ -1,22 +1,31 @@
 """The bounded stream of events that were rejected or were in conflict."""
 
+import base64
+import time
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgpack
+import redis
+import redis.asyncio
 
-from streamarm.formats.packing import FORMAT
+from streamarm.formats import FORMAT
+from streamarm.formats.events import timestamp
+from streamarm.store.keys import Keys
 
 MAX_LETTERS = 10_000
+KEPT_SECONDS = 7 * 86_400
 MAX_LETTER_BYTES = 16_384
 
 # For scripts that write dead letters in the same step as their cause.
 ADD_DEAD_LETTERS = f"""
 local function add_dead_letters(key, packed)
-  for _, letter in ipairs(cmsgpack.unpack(packed)) do
+  local letters = cmsgpack.unpack(packed)
+  for _, letter in ipairs(letters) do
     redis.call('XADD', key, 'MAXLEN', {MAX_LETTERS}, '*', 'format', {FORMAT},
                'source', letter[1], 'error', letter[2], 'data', letter[3], 'size', letter[4])
   end
+  if #letters > 0 then redis.call('EXPIRE', key, {KEPT_SECONDS}) end
 end
 """
 
@@ -31,3 +40,36 @@ def packed(letters: Sequence[DeadLetter]) -> bytes:
     rows = [(source, error, data[:MAX_LETTER_BYTES], len(data)) for source, error, data in letters[-MAX_LETTERS:]]
     # Redis's msgpack predates the binary type.
     return bytes(msgpack.packb(rows, use_bin_type=False))
+
+
+def drop_old(client: redis.Redis, keys: Keys) -> None:
+    client.xtrim(keys.dead_letters, minid=int(time.time() - KEPT_SECONDS) * 1000, approximate=False)
+
+
+class DeadLetters:
+    def __init__(self, client: redis.asyncio.Redis, keys: Keys) -> None:
+        self._client, self._key = client, keys.dead_letters
+
+    async def page(self, after: str, limit: int) -> dict[str, Any]:
+        entries: Any = await self._client.xrange(self._key, f"({after}", count=limit)
+        letters = [_described(entry_id.decode(), fields) for entry_id, fields in entries]
+        return {"total": await self._client.xlen(self._key), "dead_letters": letters}
+
+    async def delete(self, letter_id: str) -> int:
+        return int(await self._client.xdel(self._key, letter_id))
+
+
+def _described(letter_id: str, fields: dict[bytes, bytes]) -> dict[str, Any]:
+    data = fields[b"data"]
+    try:
+        content = {"data": data.decode()}
+    except UnicodeError:
+        content = {"data_base64": base64.b64encode(data).decode()}
+    return {
+        "id": letter_id,
+        "at": timestamp(int(letter_id.partition("-")[0]) * 1000),
+        "source": fields[b"source"].decode(),
+        "error": fields[b"error"].decode(),
+        "is_whole": int(fields[b"size"]) == len(data),
+        **content,
+    }

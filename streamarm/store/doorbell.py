@@ -9,6 +9,7 @@ from streamarm.store.lease import Lease
 
 class Doorbell:
     def __init__(self, client: redis.Redis, lease: Lease) -> None:
+        self.wanted_members: set[str] = set()
         self._wanted = lease.keys.wanted(lease.view)
         self._listener = client.pubsub()
         channels = [lease.keys.log, self._wanted, lease.keys.holder(lease.token)]
@@ -21,7 +22,10 @@ class Doorbell:
         deadline = max(time.monotonic() + idle_seconds, not_before)
         backlog_deadline = deadline
         while message := self._listener.get_message(timeout=max(deadline - time.monotonic(), 0)):
-            deadline = 0 if message["channel"] == self._wanted.encode() else min(deadline, not_before)
+            is_wanted = message["channel"] == self._wanted.encode()
+            deadline = 0 if is_wanted else min(deadline, not_before)
+            if is_wanted and isinstance(message["data"], bytes) and message["data"]:
+                self.wanted_members.add(message["data"].decode(errors="replace"))
             if time.monotonic() > backlog_deadline:
                 return
 

@@ -13,6 +13,13 @@ ENTRIES_AT_ONCE = 5000
 ABANDONED_AFTER_MS = 5000
 BLOCK_MS = 1000
 
+_RELEASE = """#!lua flags=allow-oom
+for _, event in ipairs(redis.call('ZRANGE', KEYS[1], 0, redis.call('TIME')[1], 'BYSCORE', 'LIMIT', 0, 10000)) do
+  redis.call('XADD', KEYS[2], '*', 'data', event)
+  redis.call('ZREM', KEYS[1], event)
+end
+"""
+
 EntryId = tuple[int, ...]
 
 
@@ -24,6 +31,7 @@ class Entry(NamedTuple):
 class Inbox:
     def __init__(self, client: redis.asyncio.Redis, keys: Keys, consumer: str = "") -> None:
         self._client, self._key, self.consumer = client, keys.events, consumer
+        self._scheduled_key, self._release = keys.scheduled, client.register_script(_RELEASE)
         self._next_takeover = 0.0
 
     async def open(self) -> None:
@@ -34,9 +42,10 @@ class Inbox:
                 raise
 
     async def fetch(self) -> list[Entry]:
-        """Our own pending entries first, then those of dead consumers, then new ones."""
+        """Our own pending entries first, then those of dead consumers, then new ones and those whose time has come."""
         entries = await self._read("0")
         if not entries and time.monotonic() >= self._next_takeover:
+            await self._release([self._scheduled_key, self._key])
             entries = await self._take_over()
         return entries or await self._read(">")
 
@@ -59,6 +68,9 @@ class Inbox:
             if group["lag"] is not None:
                 return int(group["lag"] + group["pending"])
         return int(await self._client.xlen(self._key))
+
+    async def scheduled(self) -> int:
+        return int(await self._client.zcard(self._scheduled_key))
 
     async def _our_group(self) -> list[dict[str, Any]]:
         with suppress(redis.ResponseError):

@@ -10,10 +10,13 @@ from streamarm.store.keys import Keys
 
 LEASE_SECONDS = 10
 
-_NOW = "local time = redis.call('TIME'); local now_ms = time[1] * 1000 + math.floor(time[2] / 1000)"
+NOW = "local time = redis.call('TIME'); local now_ms = time[1] * 1000 + math.floor(time[2] / 1000)"
+
+# After a failover or a restart, the log may lack events that the holder has read, so the lease does not carry over.
+_SERVER = "local server = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')"
 
 _ACQUIRE = f"""#!lua flags=allow-oom
-{_NOW}
+{NOW}; {_SERVER}
 local view, token, channel_prefix, settings = KEYS[1], unpack(ARGV)
 local holder, expires_ms = unpack(redis.call('HMGET', view, 'holder', 'expires_ms'))
 if holder and holder ~= token and tonumber(expires_ms) > now_ms
@@ -21,16 +24,17 @@ if holder and holder ~= token and tonumber(expires_ms) > now_ms
   return false
 end
 redis.call('HSET', view, 'holder', token, 'expires_ms', now_ms + {LEASE_SECONDS * 1000}, 'sequence', 0,
-           'holder_settings', settings)
+           'holder_settings', settings, 'server', server)
 return redis.call('HINCRBY', view, 'epoch', 1)
 """
 
-_FENCE = """#!lua flags=allow-oom
+_FENCE = f"""#!lua flags=allow-oom
+{_SERVER}
 local view, token = table.remove(KEYS, 1), table.remove(ARGV, 1)
-if redis.call('HGET', view, 'holder') ~= token then return 'fenced' end
+if redis.call('HGET', view, 'holder') ~= token or redis.call('HGET', view, 'server') ~= server then return 'fenced' end
 """
 
-_RENEW = f"{_NOW}; redis.call('HSET', view, 'expires_ms', now_ms + ARGV[1])"
+_RENEW = f"{NOW}; redis.call('HSET', view, 'expires_ms', now_ms + ARGV[1])"
 
 
 class LeaseLost(Exception):
@@ -44,6 +48,7 @@ class Lease:
         self.client, self.keys, self.view = client, keys, view
         self.token = uuid.uuid4().hex
         self.epoch: int | None = None
+        self.sequence = 0
 
     def acquire(self, settings: str) -> bool:
         """The caller must already be subscribed to its holder channel."""

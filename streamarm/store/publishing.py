@@ -1,144 +1,144 @@
-"""A miner's writes for its view: versions, status and checkpoints."""
+"""A miner's writes of versions and status, for its view or for a member of it."""
 
 import logging
-from collections import Counter
+import time
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from streamarm.formats.packing import FORMAT, Unreadable
-from streamarm.formats.stored import pack_checkpoint, unpack_checkpoint
-from streamarm.formats.updates import delta_parts, snapshot_parts
+from streamarm.formats import FORMAT
+from streamarm.formats.packing import Unreadable
+from streamarm.formats.updates import delta_header, parts
 from streamarm.formats.versions import Version, pack_version, unpack_version
+from streamarm.rules.budget import Result
+from streamarm.rules.delta import delta, matching
 from streamarm.store import dead_letters
 from streamarm.store.dead_letters import ADD_DEAD_LETTERS, DeadLetter
 from streamarm.store.lease import Lease
-from streamarm.stream.engine import Checkpoint
+from streamarm.store.status import Status, add_to
+from streamarm.store.update_stream import FIRST_SNAPSHOT_PART
 
-# An entry's id is `version-n`: a delta's parts count from 0, and a snapshot's from here.
-FIRST_SNAPSHOT_PART = 1_000_000
 BYTES_BETWEEN_SNAPSHOTS = 16 << 20
+SNAPSHOTS_KEPT_FOR_KAFKA = 8
+HISTORY_POINTS = 60
+HISTORY_BYTES = 16 << 20
 
 log = logging.getLogger(__name__)
 
 _PUBLISH = f"""
 {ADD_DEAD_LETTERS}
-local updates, dead = unpack(KEYS)
-local sequence, letters, keep_from, field_total = unpack(ARGV, 1, 4)
+local target, updates, dead = unpack(KEYS)
+local sequence, letters, keep_from, field_total, channel, name = unpack(ARGV, 1, 6)
 local last = tonumber(redis.call('HGET', view, 'sequence'))
 if last >= tonumber(sequence) then return end
 if last + 1 < tonumber(sequence) then return 'fenced' end
-local first_entry = 5 + 2 * field_total
+local first_entry = 7 + 2 * field_total
 for i = first_entry, #ARGV, 6 do
   redis.call('XADD', updates, ARGV[i], 'format', {FORMAT}, 'type', ARGV[i + 1], 'version', ARGV[i + 2],
              'part', ARGV[i + 3], 'parts', ARGV[i + 4], 'data', ARGV[i + 5])
 end
 if keep_from ~= '' then redis.call('XTRIM', updates, 'MINID', keep_from) end
-redis.call('HSET', view, 'sequence', sequence, unpack(ARGV, 5, first_entry - 1))
+redis.call('HSET', view, 'sequence', sequence)
+redis.call('HSET', target, unpack(ARGV, 7, first_entry - 1))
 add_dead_letters(dead, letters)
-redis.call('PUBLISH', view, '')
+redis.call('PUBLISH', channel, name)
 """
 
-_CHECKPOINT = "redis.call('SET', KEYS[1], ARGV[2]); redis.call('HSET', view, 'checkpoint_position', ARGV[1])"
+_REMEMBER = f"""
+local current = redis.call('HGET', view, 'current')
+if current and current ~= redis.call('LINDEX', KEYS[1], -1) then
+  redis.call('RPUSH', KEYS[1], current)
+  redis.call('LTRIM', KEYS[1], -math.max(math.min({HISTORY_POINTS}, math.floor(ARGV[1] / #current)), 2), -1)
+end
+"""
 
 
-class FullPass(msgspec.Struct):
-    at: str
-    position: int
-    algorithm: str
-    seconds: float
-    itemsets: int
-    mismatches: int
-
-
-class Status(msgspec.Struct):
-    """Totals run for the life of the store."""
-
-    format: int = FORMAT
-    outcomes: dict[str, int] = {}
-    candidates: dict[str, int] = {}
-    work: dict[str, int] = {}
-    full_passes: int = 0
-    mismatches: int = 0
-    last_full_pass: FullPass | None = None
-    resumed_from: int | None = None
-
-
-def add_to(totals: dict[str, int], amounts: Counter[str]) -> None:
-    for key, amount in amounts.items():
-        totals[key] = totals.get(key, 0) + amount
+def snapshot_spacing(lease: Lease, views: int) -> int:
+    """The streams must never be what fills a small Redis."""
+    memory_limit = int(lease.client.info("memory")["maxmemory"])
+    return min(BYTES_BETWEEN_SNAPSHOTS, memory_limit // 64 // views or BYTES_BETWEEN_SNAPSHOTS)
 
 
 class Publisher:
-    """The stream always begins with a snapshot, and holds at most two of them with the deltas that follow each."""
+    """The stream holds two snapshots, with the deltas that follow each; a few more while Kafka has yet to get them."""
 
-    def __init__(self, lease: Lease, settings: str) -> None:
-        self._lease, self._settings, self._sequence = lease, settings, 0
-        stored: Any = lease.client.hgetall(lease.keys.view(lease.view))
+    def __init__(self, lease: Lease, name: str, settings: str, spacing: int, *, is_relayed: bool = False) -> None:
+        self._lease, self._name, self._settings, self._is_relayed = lease, name, settings, is_relayed
+        self.spacing = spacing
+        stored: Any = lease.client.hgetall(lease.keys.view(name))
         self.number = int(stored.get(b"version", 0))
         self.position = int(stored.get(b"position", 0))
         self.status = msgspec.json.decode(stored.get(b"status", b"{}"), type=Status)
-        self._snapshot_entry: str = stored.get(b"snapshot_entry", b"").decode()
+        self._snapshots = [int(number) for number in stored.get(b"snapshots", b"").split()]
         self._bytes_to_snapshot = int(stored.get(b"bytes_to_snapshot", 0))
-        # The stream must never be what fills a small Redis.
-        memory_limit = int(lease.client.info("memory")["maxmemory"])
-        self._snapshot_spacing = min(BYTES_BETWEEN_SNAPSHOTS, memory_limit // 32 or BYTES_BETWEEN_SNAPSHOTS)
+        self._is_of_our_settings = stored.get(b"settings") == settings.encode()
         self.version: Version | None = None
         try:
             self.version = unpack_version(stored[b"current"]) if self.number else None
         except Unreadable as error:
-            log.warning("view %s: %s; subscribers will get a snapshot", lease.view, error)
+            log.warning("view %s: %s; subscribers will get a snapshot", name, error)
 
-    def publish(self, version: Version, position: int, letters: Sequence[DeadLetter]) -> None:
+    @property
+    def result(self) -> Result | None:
+        """The last one, if it was mined with our settings."""
+        return self.version.result if self.version and self._is_of_our_settings else None
+
+    def publish(self, version: Version, position: int, letters: Sequence[DeadLetter] = (), **fields: Any) -> None:
         """Advance the view to `position`, with `version` unless it says nothing new, all in one step."""
-        fields: dict[str, Any] = {"position": position, "settings": self._settings}
-        fields["status"] = msgspec.json.encode(self.status)
         entries: list[Any] = []
-        keep_from = ""
-        if self.version is None or not version.says_the_same_as(self.version):
-            if self.version is not None:
-                parts = delta_parts(self.version, version)
-                entries += _entries("delta", version.number, 0, parts)
-                self._bytes_to_snapshot -= sum(map(len, parts))
-            if self.version is None or self._bytes_to_snapshot <= 0:
-                parts = snapshot_parts(version)
-                entries += _entries("snapshot", version.number, FIRST_SNAPSHOT_PART, parts)
-                keep_from, self._snapshot_entry = self._snapshot_entry, f"{version.number}-{FIRST_SNAPSHOT_PART}"
-                self._bytes_to_snapshot = max(self._snapshot_spacing, sum(map(len, parts)))
-            self.version, self.number = version, version.number
+        keep_from, old = "", self.version
+        if not (old and self._is_of_our_settings and version.says_the_same_as(old)):
+            entries = self._delta_entries(old, version)
+            if old is None or self._bytes_to_snapshot <= 0:
+                pieces = parts("snapshot", version.header, {"rules": version.result.rules})
+                entries += _entries("snapshot", version.number, FIRST_SNAPSHOT_PART, pieces)
+                self._snapshots = [*self._snapshots_to_keep(), version.number]
+                keep_from = f"{self._snapshots[0]}-{FIRST_SNAPSHOT_PART}"
+                self._bytes_to_snapshot = max(self.spacing, sum(map(len, pieces)))
+            self.version, self.number, self._is_of_our_settings = version, version.number, True
             fields |= {
                 "version": version.number,
-                "log": version.log_id,
+                "id": version.id,
                 "current": pack_version(version),
-                "snapshot_entry": self._snapshot_entry,
+                "snapshots": " ".join(map(str, self._snapshots)),
                 "bytes_to_snapshot": self._bytes_to_snapshot,
             }
-        self._sequence += 1
-        keys = self._lease.keys
-        flat_fields = [part for field in fields.items() for part in field]
-        arguments = [self._sequence, dead_letters.packed(letters), keep_from, len(fields), *flat_fields, *entries]
-        self._lease.run(_PUBLISH, [keys.updates(self._lease.view), keys.dead_letters], arguments)
+        fields |= {"position": position, "settings": self._settings, "status": msgspec.json.encode(self.status)}
+        lease, keys = self._lease, self._lease.keys
+        lease.sequence += 1
+        arguments = [lease.sequence, dead_letters.packed(letters), keep_from, len(fields), keys.views, self._name]
+        arguments += [*(part for field in fields.items() for part in field), *entries]
+        lease.run(_PUBLISH, [keys.view(self._name), keys.updates(self._name), keys.dead_letters], arguments)
         self.position = position
 
-    def save(self, checkpoint: Checkpoint | None, position: int) -> None:
-        packed = pack_checkpoint(checkpoint) if checkpoint else b""
-        self._lease.run(_CHECKPOINT, [self._lease.keys.checkpoint(self._lease.view)], [position, packed])
+    def remember(self) -> None:
+        """Add the current version to the history."""
+        self._lease.run(_REMEMBER, [self._lease.keys.history(self._name)], [min(HISTORY_BYTES, self.spacing)])
 
-    def load(self) -> Checkpoint | None:
-        stored: Any = self._lease.client.get(self._lease.keys.checkpoint(self._lease.view))
-        try:
-            return unpack_checkpoint(stored) if stored else None
-        except Unreadable as error:
-            log.warning("view %s: %s; rebuilding the candidates from the log", self._lease.view, error)
-            return None
+    def _delta_entries(self, old: Version | None, new: Version) -> list[Any]:
+        """This is also where each rule learns since when it has been strong."""
+        rules = new.result.rules
+        since = rules.known["since"] = np.full(len(rules), int(time.time()))
+        if old is None:
+            return []
+        kept_old, kept_new = matching(old.result.rules, rules)
+        since[kept_new] = old.result.rules.known["since"][kept_old]
+        lists = delta(old.result.rules, rules, (kept_old, kept_new))._asdict()
+        add_to(self.status.churn, {key: len(found) for key, found in lists.items()})
+        pieces = parts("delta", delta_header(old.header, new.header), lists)
+        self._bytes_to_snapshot -= sum(map(len, pieces))
+        return _entries("delta", new.number, 0, pieces)
 
-    def oldest_checkpoint(self, views: Sequence[str]) -> int:
-        """The earliest position that any of the views may resume from."""
-        keys = map(self._lease.keys.view, views)
-        return min(int(self._lease.client.hget(key, "checkpoint_position") or 0) for key in keys)
+    def _snapshots_to_keep(self) -> list[int]:
+        if not self._is_relayed:
+            return self._snapshots[-1:]
+        relayed = int(self._lease.client.hget(self._lease.keys.view(self._name), "relayed") or 0)
+        return self._snapshots[max(bisect_right(self._snapshots, relayed) - 1, 0) :][1 - SNAPSHOTS_KEPT_FOR_KAFKA :]
 
 
-def _entries(kind: str, number: int, first_id: int, parts: Sequence[bytes]) -> list[Any]:
-    rows = [(f"{number}-{first_id + at}", kind, number, at + 1, len(parts), part) for at, part in enumerate(parts)]
+def _entries(kind: str, number: int, first_id: int, pieces: Sequence[bytes]) -> list[Any]:
+    rows = [(f"{number}-{first_id + at}", kind, number, at + 1, len(pieces), part) for at, part in enumerate(pieces)]
     return [value for row in rows for value in row]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from streamarm.formats.stored import pack_block, pack_origin
+from streamarm.store.dead_letters import drop_old
 from streamarm.store.lease import Lease
 from streamarm.store.log import Log, LogChanged, spell
 from streamarm.stream.block import Block, joined
@@ -43,6 +44,7 @@ class Upkeep:
             self._drop_before(origin)
         self._strip(strip_to)
         self._merge(merge_to)
+        drop_old(self._log.client, self._log.keys)
 
     def _drop_before(self, origin: Origin) -> None:
         position = origin.mark.position

@@ -11,26 +11,26 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from streamarm.arrays import Int32s, Int64s, Mask
 from streamarm.mining.baskets import Baskets, without_repeats
-from streamarm.mining.kernel import Int32s, Int64s, Mask
+from streamarm.stream.span import NO_TIME
 
-NO_TIME = -1
 Value = TypeVar("Value", bound=Hashable)
 
 EVENT_COLUMNS = ("sizes", "versions", "voids", "times_us", "arrivals_us", "stripped_digests")
 LINE_COLUMNS = ("items", "quantities")
-OBJECT_COLUMNS = ("ids", "attrs")
+OBJECT_COLUMNS = ("ids", "lines", "attrs")
 
 
 @dataclass(frozen=True)
 class Block:
     """Event `e` has the next `sizes[e]` lines. A line is an index into `names` and a quantity.
 
-    `ids` and `attrs` are None when no event has one. An event that has outlived every window is stripped to its id,
-    version and a non-zero digest of its items.
+    An event with an entry in `lines` is one part of the basket with its id. `ids`, `lines` and `attrs` are None when
+    no event has one. An event that has outlived every window is stripped to its ids, version and a digest of its items.
     """
 
-    names: list[str]
+    names: list[Any]
     items: Int32s
     quantities: NDArray[np.float64]
     sizes: Int32s
@@ -40,10 +40,11 @@ class Block:
     arrivals_us: Int64s
     stripped_digests: NDArray[np.uint32]
     ids: list[str | None] | None
+    lines: list[str | None] | None
     attrs: list[dict[str, Any] | None] | None
 
     @classmethod
-    def of(cls, names: list[str], items: Int32s, sizes: Int32s, **columns: Any) -> "Block":
+    def of(cls, names: list[Any], items: Int32s, sizes: Int32s, **columns: Any) -> "Block":
         """A block whose other columns have their defaults, unless given."""
         total = len(sizes)
         defaults: dict[str, Any] = {
@@ -54,6 +55,7 @@ class Block:
             "arrivals_us": np.zeros(total, np.int64),
             "stripped_digests": np.zeros(total, np.uint32),
             "ids": None,
+            "lines": None,
             "attrs": None,
         }
         return cls(names=names, items=items, sizes=sizes, **(defaults | columns))
@@ -64,6 +66,10 @@ class Block:
     @cached_property
     def baskets(self) -> Baskets:
         return without_repeats(self.sizes, self.items, len(self.names))
+
+    @cached_property
+    def is_line(self) -> Mask:
+        return np.array(self.lines, object).astype(np.bool_) if self.lines else np.zeros(len(self), np.bool_)
 
     def digests(self) -> NDArray[np.uint32]:
         """For each event, a hash of its set of item names."""

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.mining.baskets import commonest_first
-from streamarm.mining.trie import ROOT, Counted, keep_closed
+from streamarm.arrays import ABSENT, ROOT, Int32s
+from streamarm.mining.job import Job, OverBudget
+from streamarm.mining.trie import Counted, keep_closed
 from streamarm.rules.budget import Rung
-from streamarm.rules.frequent import Frequent
-from streamarm.stream.lattice import FREE, Candidates, Lattice, LatticeFull
+from streamarm.stream.lattice import FREE, Bounds, Lattice, LatticeFull, Rows
 from streamarm.stream.margins import Margins
 from streamarm.stream.sample import guess
-from streamarm.stream.window import Window
 
 # Each reshape reaches one item further and costs a scan of the window. Past this many, a full pass is cheaper.
 MAX_RESHAPES = 5
@@ -35,12 +34,12 @@ class States(NamedTuple):
 class Certifier:
     """Drives one lattice. `work` counts its reshapes and back-fills."""
 
-    def __init__(self, window: Window, lattice: Lattice, budget: int, work: Counter[str], uses_margin: bool) -> None:
-        self.lattice, self._window, self._budget, self._work = lattice, window, budget, work
+    def __init__(self, window: Rows, lattice: Lattice, work: Counter[str], uses_margin: bool) -> None:
+        self.lattice, self._window, self._budget, self._work = lattice, window, lattice.bounds.budget, work
         self.uses_margin = uses_margin
 
-    def frequent(self, rung: Rung) -> Frequent | None:
-        """The frequent itemsets, or None past the budget.
+    def frequent(self, rung: Rung, max_reshapes: int = MAX_RESHAPES) -> tuple[Counted, Int32s] | None:
+        """The frequent itemsets and the ids of their items, or None past the budget.
 
         They are returned only once each of them, and each itemset on their border, is confirmed. Every other itemset
         has a subset on that border, so none can be frequent.
@@ -61,7 +60,7 @@ class Certifier:
                 self._work["urgent_backfills"] += 1
                 self.lattice.backfill()
             elif rung.max_length > candidates.max_length or self.lattice.untracked_reaches(*rung):
-                if (reshapes := reshapes + 1) > MAX_RESHAPES:
+                if (reshapes := reshapes + 1) > max_reshapes:
                     raise Outrun
                 self._reshape(
                     self._margins(rung.min_count)._replace(keep=1), max(rung.max_length, candidates.max_length)
@@ -70,8 +69,8 @@ class Certifier:
                 found = trie.select(frequent)
                 ranks = found.item[found.level(1)]
                 dense_items = ranks.searchsorted(found.item).astype(np.int32)
-                names = self._window.catalogue.names(candidates.item_of[ranks])
-                return Frequent(Counted(found._replace(item=dense_items), candidates.counts[frequent]), names)
+                dense_items[ROOT] = ABSENT
+                return Counted(found._replace(item=dense_items), candidates.counts[frequent]), candidates.item_of[ranks]
 
     def prepare(self, rung: Rung, backfill_rows: int) -> None:
         """One step of work ahead of need: back-fill a little, or promote and demote."""
@@ -91,7 +90,7 @@ class Certifier:
             self._reshape(margins, max_length)
 
     def states(self, min_count: int) -> States:
-        candidates, item_counts = self.lattice.candidates, self._window.catalogue.counts
+        candidates, item_counts = self.lattice.candidates, self._window.item_counts
         lengths = candidates.trie.length
         frequent, longer = (candidates.counts >= min_count) & (lengths > 1), lengths > 2
         items = np.count_nonzero(candidates.item_of != FREE)
@@ -119,24 +118,12 @@ class Certifier:
         return margins
 
 
-def capacity_for(budget: int) -> int:
-    return 2 * budget + 1000
-
-
-def resumed(window: Window, candidates: Candidates, budget: int, work: Counter[str]) -> Certifier:
-    return Certifier(window, Lattice(window, candidates, capacity_for(budget)), budget, work, uses_margin=True)
-
-
-def sampled(
-    window: Window, rung: Rung, budget: int, work: Counter[str], random: np.random.Generator, uses_margin: bool
-) -> Certifier:
+def sampled(window: Rows, rung: Rung, bounds: Bounds, random: np.random.Generator, uses_margin: bool) -> Lattice:
     """A new lattice around what a sample of the window suggests."""
     promote = Margins.below(rung.min_count).promote if uses_margin else rung.min_count
-    lowered = Rung(promote, max(rung.max_length, 2))
-    ranking = commonest_first(window.catalogue.counts, promote)
-    work["samples"] += 1
-    likely = guess(window.baskets(), ranking, lowered, budget, random)
-    if likely is None:
-        raise LatticeFull
-    lattice = Lattice.around(window, likely, ranking.item_of, lowered.max_length, capacity_for(budget))
-    return Certifier(window, lattice, budget, work, uses_margin)
+    baskets, max_length = window.between(window.first, window.end), max(rung.max_length, 2)
+    job = Job(baskets, window.item_counts, window.size, promote, max_length, bounds.budget, bounds.clashes_of)
+    try:
+        return Lattice.around(window, guess(job, random), job.ranking.item_of, max_length, bounds)
+    except OverBudget as error:
+        raise LatticeFull from error

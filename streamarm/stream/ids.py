@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_128_digest
 
-from streamarm.mining.kernel import Int64s, Mask, helper, kernel
+from streamarm.arrays import Int64s, Mask
+from streamarm.mining.kernel import helper, kernel
 from streamarm.stream.block import Block
 from streamarm.stream.columns import SlidingArray
 
@@ -75,14 +76,15 @@ class IdMemory:
 
         hashed = b"".join([xxh3_128_digest(text.encode()) if text else bytes(16) for text in block.ids])
         keys = np.frombuffer(hashed, np.int64)
-        digests = np.where(block.voids, _VOID_DIGEST, block.digests())
-        origins[known_repeats | block.voids] = NO_BASKET
-        for column, values in zip(
-            self._columns, (keys[::2], keys[1::2], block.versions, digests, origins), strict=True
-        ):
+        # A line's void and version are about that line. To its basket, every line but the first is an edit.
+        voids, versions = block.voids & ~block.is_line, np.where(block.is_line, 0, block.versions)
+        digests = np.where(voids, _VOID_DIGEST, block.digests())
+        origins[known_repeats | voids] = NO_BASKET
+        for column, values in zip(self._columns, (keys[::2], keys[1::2], versions, digests, origins), strict=True):
             column.extend(values, total)
         records = self._records()
         self._cells_used += _resolve(self._cells, records, self._columns[0].first, outcomes)
+        outcomes[block.is_line & ((outcomes == Outcome.DUPLICATE) | (outcomes == Outcome.CONFLICT))] = Outcome.REPLACED
         return outcomes, records.origins[-total:].copy()
 
     def forget_before(self, position: int) -> None:

@@ -5,18 +5,21 @@ of promoted items by the pair table, and longer candidates here. A new candidate
 baskets from `counted_from` on, until the back-fill reaches the start of the window and it is *confirmed*.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from streamarm.arrays import ABSENT, ROOT, Int32s, Int64s, Mask
 from streamarm.mining.baskets import Baskets
+from streamarm.mining.clashes import Clashes
 from streamarm.mining.counting import TrieCounter
 from streamarm.mining.join import extensions
-from streamarm.mining.kernel import Int32s, Int64s, Mask
 from streamarm.mining.pairs import PairTable, TooManyPairs, pair_keys, pair_ranks
-from streamarm.mining.trie import ABSENT, ROOT, Trie, build, find, graft, keep_closed
+from streamarm.mining.trie import Trie, build, find, graft, keep_closed
 from streamarm.stream.margins import Margins
-from streamarm.stream.window import Change, Window
+from streamarm.stream.window import Change
 
 FREE = -1
 MAX_SPARSE_PAIRS = 8_000_000
@@ -24,6 +27,32 @@ MAX_SPARSE_PAIRS = 8_000_000
 
 class LatticeFull(Exception):
     """The border does not fit in the memory that the lattice may use. The lattice is unusable afterwards."""
+
+
+class Rows(Protocol):
+    """Baskets at positions from `first` to `end`."""
+
+    @property
+    def first(self) -> int: ...
+
+    @property
+    def end(self) -> int: ...
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def item_counts(self) -> Int64s: ...
+
+    def between(self, start: int, stop: int) -> Baskets: ...
+
+
+class Bounds(NamedTuple):
+    """The most frequent itemsets, the most candidates, and the pairs of item ids that must stay apart."""
+
+    budget: int
+    capacity: int
+    clashes_of: Callable[[Int32s], Clashes] | None
 
 
 @dataclass
@@ -41,20 +70,20 @@ class Candidates:
 
 
 class Lattice:
-    def __init__(self, window: Window, candidates: Candidates, capacity: int) -> None:
-        self._window, self._capacity = window, capacity
+    def __init__(self, window: Rows, candidates: Candidates, bounds: Bounds) -> None:
+        self._window, self.bounds, self._capacity = window, bounds, bounds.capacity
         self._adopt(candidates)
 
     @classmethod
-    def around(cls, window: Window, guess: Trie, item_of: Int32s, max_length: int, capacity: int) -> "Lattice":
+    def around(cls, window: Rows, guess: Trie, item_of: Int32s, max_length: int, bounds: Bounds) -> "Lattice":
         """Promote a guess, and count it and its border over the whole window."""
-        trie = _with_border(guess, max_length, capacity)
+        trie = _with_border(guess, max_length, bounds.capacity)
         promoted = np.zeros(trie.size, np.bool_)
         promoted[find(trie, guess.paths())] = True
         counts, suspected = np.zeros(trie.size, np.int64), trie.length > 0
         pairs = PairTable(MAX_SPARSE_PAIRS)
         lattice = cls(
-            window, Candidates(trie, counts, promoted, suspected, item_of, pairs, window.end, max_length), capacity
+            window, Candidates(trie, counts, promoted, suspected, item_of, pairs, window.end, max_length), bounds
         )
         lattice.backfill()
         lattice._gather_counts()
@@ -64,6 +93,11 @@ class Lattice:
     @property
     def is_confirmed(self) -> bool:
         return not self.candidates.suspected.any()
+
+    def pair_counts(self, ones: Int32s, others: Int32s) -> Int32s:
+        """Of pairs of items that are promoted and confirmed."""
+        ones, others = self._rank_of()[ones], self._rank_of()[others]
+        return self.candidates.pairs.counts(pair_keys(np.maximum(ones, others), np.minimum(ones, others)))
 
     def apply(self, changes: list[Change]) -> None:
         """Follow the window. Suspected candidates ignore baskets outside the range that they have counted."""
@@ -82,7 +116,7 @@ class Lattice:
         candidates, window = self.candidates, self._window
         stop = candidates.counted_from
         candidates.counted_from = start = window.first if rows is None else max(stop - rows, window.first)
-        self._count(window.baskets(window.positions(start, stop)), 1, "suspected")
+        self._count(window.between(start, stop), 1, "suspected")
         self._gather_counts()
         if start == window.first:
             candidates.suspected[:] = False
@@ -113,6 +147,10 @@ class Lattice:
             high, low = pair_ranks(old.pairs.mark_reaching(margins.promote, self._capacity))
         except TooManyPairs as error:
             raise LatticeFull from error
+        if self.bounds.clashes_of and len(high):
+            # A pair that clashes stays marked, and so is never reported again.
+            allowed = ~self.bounds.clashes_of(old.item_of).among(high, low)
+            high, low = high[allowed], low[allowed]
         item_of, new_ranks = _seat(np.where(wanted[items], old.item_of, FREE), self._unpromoted_items(margins.promote))
 
         wanted[items] = True
@@ -140,15 +178,15 @@ class Lattice:
         self._ranks = np.empty(0, np.int32)
 
     def _rank_of(self) -> Int32s:
-        if len(self._ranks) != len(self._window.catalogue.counts):
-            self._ranks = np.full(len(self._window.catalogue.counts), -1, np.int32)
+        if len(self._ranks) != len(self._window.item_counts):
+            self._ranks = np.full(len(self._window.item_counts), -1, np.int32)
             seated = np.flatnonzero(self.candidates.item_of != FREE)
             self._ranks[self.candidates.item_of[seated]] = seated
         return self._ranks
 
     def _unpromoted_items(self, min_count: int) -> Int64s:
         """Commonest first."""
-        counts = self._window.catalogue.counts
+        counts = self._window.item_counts
         items = np.flatnonzero(counts >= min_count)
         items = items[self._rank_of()[items] < 0]
         return items[np.argsort(-counts[items], kind="stable")]
@@ -176,7 +214,7 @@ class Lattice:
     def _gather_counts(self) -> None:
         """Copy in the counts that are kept elsewhere."""
         candidates = self.candidates
-        item_counts = self._window.catalogue.counts[candidates.item_of]
+        item_counts = self._window.item_counts[candidates.item_of]
         candidates.counts[ROOT] = self._window.size
         candidates.counts[candidates.trie.level(1)] = np.where(candidates.item_of == FREE, 0, item_counts)
         candidates.counts[candidates.trie.level(2)] = candidates.pairs.counts(self._pair_keys)

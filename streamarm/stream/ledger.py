@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.mining.kernel import Int64s, Mask
-from streamarm.stream.block import NO_TIME, Block
+from streamarm.arrays import Int64s, Mask
+from streamarm.stream.block import Block
 from streamarm.stream.columns import SlidingArray
 from streamarm.stream.ids import IdMemory, Outcome, Outcomes
+from streamarm.stream.span import NO_TIME
 
 EVENTS_BETWEEN_MARKS = 1024
 
@@ -46,7 +47,9 @@ class Entries(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: Origin, *, keeps_times: bool = False) -> None:
+        """With `keeps_times`, an edit or a void is given its basket's time too."""
+        self._times = SlidingArray(np.int64, origin.mark.position) if keeps_times else None
         self.now = origin.mark
         self.marks = [origin.mark]
         self._ids = IdMemory()
@@ -85,7 +88,12 @@ class Ledger:
 
         self.now = mark(end)
         self.marks += map(mark, range(self.marks[-1].position + EVENTS_BETWEEN_MARKS, end + 1, EVENTS_BETWEEN_MARKS))
-        return Entries(outcomes, origins, places, np.where(stamped, own_times, newest), newest)
+        times = np.where(stamped, own_times, newest)
+        if self._times is not None:
+            self._times.extend(times, total)
+            rows = origins - self._times.first
+            times = np.where(rows >= 0, self._times.values.take(rows, mode="clip"), NO_TIME)
+        return Entries(outcomes, origins, places, times, newest)
 
     def origin_at(self, mark: Mark) -> Origin:
         return Origin(mark, self._repeats.values[mark.position - self._repeats.first :].copy())
@@ -94,4 +102,5 @@ class Ledger:
         if self.marks[0].position < mark.position <= self.now.position:
             self.marks = [mark, *(later for later in self.marks if later.position > mark.position)]
             self._ids.forget_before(mark.position)
-            self._repeats.forget_before(mark.position)
+            for column in filter(None, (self._repeats, self._times)):
+                column.forget_before(mark.position)

@@ -11,6 +11,7 @@ SECOND_US = 1_000_000
 DAY_US = 86_400 * SECOND_US
 DEFAULT_WINDOW = "30d"
 ENDLESS = 2**62
+NO_TIME = -1
 
 _UNITS_US = {"d": DAY_US, "h": 3600 * SECOND_US, "m": 60 * SECOND_US, "s": SECOND_US, "ms": 1000, "w": 7 * DAY_US}
 
@@ -42,7 +43,7 @@ class Span:
         )
 
     def __str__(self) -> str:
-        if self.unit == "baskets":
+        if self.unit == "baskets" or self.size == ENDLESS:
             return "all" if self.size == ENDLESS else str(self.size)
         unit = next((unit for unit, size in _UNITS_US.items() if self.size % size == 0), "ms")
         return f"{Decimal(self.size) / _UNITS_US[unit]}{unit}"

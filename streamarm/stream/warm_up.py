@@ -6,8 +6,9 @@ import numpy as np
 
 from streamarm.rules.thresholds import Thresholds
 from streamarm.stream.block import Block
-from streamarm.stream.engine import Engine, View
+from streamarm.stream.engine import Engine
 from streamarm.stream.span import Span
+from streamarm.stream.view import View
 
 
 def warm_up() -> None:

@@ -4,18 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamarm.arrays import Floats, Int32s, Int64s, Mask
 from streamarm.mining.baskets import Baskets, count_items
-from streamarm.mining.kernel import Int64s
-from streamarm.stream.block import Block
-from streamarm.stream.catalogue import Catalogue
+from streamarm.stream.block import number_distinct
 from streamarm.stream.columns import SlidingArray
 from streamarm.stream.ids import Outcome, Outcomes
 from streamarm.stream.ledger import Entries, Mark
+from streamarm.stream.shaper import Shaped
 from streamarm.stream.span import Span
+from streamarm.stream.vocabulary import Vocabulary
 
 _GONE = np.iinfo(np.int64).max
 _UNKNOWN = np.iinfo(np.int64).min
 _CHUNK = 64
+_FILTERED = -1
 
 
 class Change(NamedTuple):
@@ -29,12 +31,17 @@ class Change(NamedTuple):
 class Window:
     """One row for each event. A live row has an age key, its place or its time; any other has the key _GONE.
 
+    A live row counts unless the view filters it, which an edit can change.
     Times arrive out of order, so each chunk of rows keeps its lowest key; expiry reads only the chunks that are due.
     """
 
     def __init__(self, span: Span, start: Mark) -> None:
         self.span = span
-        self.catalogue = Catalogue()
+        self.vocabulary = Vocabulary()
+        self.members = Vocabulary()
+        self.changed_members: set[str] = set()
+        self._member_of = SlidingArray(np.int32, start.position)
+        self._numbers = SlidingArray(np.float64)
         self.size = 0
         self._keys = SlidingArray(np.int64, start.position)
         self._starts = SlidingArray(np.int64, start.position)
@@ -43,7 +50,7 @@ class Window:
         self._lines = SlidingArray(np.int32)
         self._first_lines = SlidingArray(np.int64, start.position // _CHUNK)
         self._settled = start.position
-        self._leaving: list[tuple[Int64s, Int64s, Int64s]] = []
+        self._leaving: list[tuple[Int64s, ...]] = []
         self._replaced = np.empty(0, np.int64)
         self._newest_missing_key = self._key_of(start)
         self._cutoff = self._newest_missing_key - span.size
@@ -63,9 +70,13 @@ class Window:
         """The newest place or time that belongs in the window but is no longer in the log."""
         return self._newest_missing_key if self._is_missing_any and self._newest_missing_key > self._cutoff else None
 
-    def apply(self, block: Block, entries: Entries, now: Mark) -> Outcomes:
+    @property
+    def item_counts(self) -> Int64s:
+        return self.vocabulary.counts
+
+    def apply(self, shaped: Shaped, entries: Entries, now: Mark) -> Outcomes:
         """Take in a block and return its outcomes in this window."""
-        outcomes, is_new = entries.outcomes.copy(), entries.outcomes == Outcome.COUNTED
+        block, outcomes, is_new = shaped.block, entries.outcomes.copy(), entries.outcomes == Outcome.COUNTED
         keys = entries.places
         if self.span.unit == "time":
             keys = entries.times_us
@@ -75,7 +86,7 @@ class Window:
             self._newest_missing_key = max(self._newest_missing_key, int(keys[missing].max()))
 
         position = self.end
-        self._append(block, np.where(is_new & ~missing, keys, _GONE))
+        self._append(shaped, np.where(is_new & ~missing, keys, _GONE))
         if not is_new.all():
             self._replace(position + np.flatnonzero(outcomes == Outcome.REPLACED), entries.origins, position)
             self._remove(np.unique(self._live(entries.origins[outcomes == Outcome.VOIDED])))
@@ -85,25 +96,64 @@ class Window:
 
     def settle(self) -> list[Change]:
         """The net changes since the last call, which stay valid until the next `apply`. Item counts follow them."""
-        entering = np.concatenate((self._live(self._replaced), self.positions(self._settled, self.end)))
+        entering = np.concatenate((self._taken(self._live(self._replaced)), self.positions(self._settled, self.end)))
         changes = [Change(1, entering, self.baskets(entering))]
+        self._count_members(self._member_of.values[entering - self.first], 1)
         if self._leaving:
-            positions, starts, sizes = map(np.concatenate, zip(*self._leaving, strict=True))
+            positions, starts, sizes, members = map(np.concatenate, zip(*self._leaving, strict=True))
+            self._count_members(members, -1)
             changes.insert(0, Change(-1, positions, Baskets(starts - self._lines.first, sizes, self._lines.values)))
         for change in changes:
-            count_items(change.baskets, self.catalogue.counts, change.step)
+            count_items(change.baskets, self.vocabulary.counts, change.step)
             self.size += change.step * change.baskets.total
         self._settled, self._leaving, self._replaced = self.end, [], self._replaced[:0]
         self._forget_dead_front()
         return [change for change in changes if change.baskets.total]
 
-    def positions(self, start: int, stop: int) -> Int64s:
-        """The positions of the live baskets in a range."""
-        start = max(start, self.first)
-        return start + np.flatnonzero(self._keys.values[start - self.first : max(stop - self.first, 0)] != _GONE)
+    def reclaim(self, in_use: Int32s) -> None:
+        """Free the ids of the items and members that have left the settled window."""
+        self.vocabulary.reclaim(in_use)
+        self.members.reclaim(in_use[:0])
 
-    def baskets(self, positions: Int64s | None = None) -> Baskets:
-        rows = self._keys.values != _GONE if positions is None else positions - self.first
+    def positions(self, start: int, stop: int) -> Int64s:
+        """The positions of the baskets that count in a range."""
+        start = max(start, self.first)
+        rows = slice(start - self.first, max(stop - self.first, 0))
+        return start + np.flatnonzero((self._keys.values[rows] != _GONE) & (self._member_of.values[rows] != _FILTERED))
+
+    def positions_of(self, member: str | None) -> Int64s:
+        """Those of one member of a split view, or all."""
+        if member is None:
+            return self.positions(self.first, self.end)
+        if (number := self.members.id_of(member)) is None:
+            return self._replaced[:0]
+        return self._live(self.first + np.flatnonzero(self._member_of.values == number))
+
+    def member_names(self) -> list[str]:
+        return sorted(self.members.names(np.flatnonzero(self.members.counts)))
+
+    def is_within(self, positions: Int64s, span: Span) -> Mask:
+        """Which of these baskets a shorter window of the same unit would hold."""
+        return np.asarray(self._keys.values[positions - self.first] > self._cutoff + (self.span.size - span.size))
+
+    def between(self, start: int, stop: int) -> Baskets:
+        return self.baskets(self.positions(start, stop))
+
+    def binned_lines(self) -> tuple[Int64s, Int32s, Floats]:
+        """The places, items and numbers of the settled lines that stand for a number."""
+        starts, sizes, items = self.between(self.first, self.end)
+        places = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+        places = places[~np.isnan(self._numbers.values[places])]
+        return places, items[places], self._numbers.values[places]
+
+    def rewrite(self, places: Int64s, items: Int32s) -> None:
+        np.subtract.at(self.item_counts, self._lines.values[places], 1)
+        np.add.at(self.item_counts, items, 1)
+        self._lines.values[places] = items
+        self.changed_members.update(self.member_names())
+
+    def baskets(self, positions: Int64s) -> Baskets:
+        rows = positions - self.first
         return Baskets(self._starts.values[rows] - self._lines.first, self._sizes.values[rows], self._lines.values)
 
     def _key_of(self, mark: Mark) -> int:
@@ -113,7 +163,23 @@ class Window:
         positions = positions[positions >= self.first]
         return positions.compress(self._keys.values[positions - self.first] != _GONE)
 
-    def _append(self, block: Block, keys: Int64s) -> None:
+    def _taken(self, positions: Int64s) -> Int64s:
+        return positions.compress(self._member_of.values[positions - self.first] != _FILTERED)
+
+    def _count_members(self, members: Int32s, step: int) -> None:
+        if len(self.members.counts):
+            totals = np.bincount(members, minlength=len(self.members.counts))
+            self.members.counts += step * totals
+            self.changed_members.update(self.members.names(np.flatnonzero(totals)))
+
+    def _append(self, shaped: Shaped, keys: Int64s) -> None:
+        block, members = shaped.block, np.zeros(1, np.int32)
+        if shaped.members:
+            names, codes = number_distinct(shaped.members, len(block))
+            members = self.members.ids([name or "" for name in names])[codes]
+        self._member_of.extend(np.where(shaped.is_taken, members, _FILTERED), len(block))
+        if shaped.numbers is not None:
+            self._numbers.extend(shaped.numbers, len(shaped.numbers))
         starts, sizes, items = block.baskets
         first_chunk, end_chunk = self.end // _CHUNK, -(-(self.end + len(block)) // _CHUNK)
         new_chunks = np.arange(self._lowest_keys.end, end_chunk)
@@ -125,7 +191,7 @@ class Window:
         self._keys.extend(keys, len(block))
         self._starts.extend(self._lines.end + starts, len(block))
         self._sizes.extend(sizes, len(block))
-        self._lines.extend(self.catalogue.ids(block.names)[items], len(items))
+        self._lines.extend(self.vocabulary.ids(block.names).take(items), len(items))
 
     def _replace(self, edits: Int64s, origins: Int64s, block_position: int) -> None:
         """Point each edited basket at the lines of its last edit."""
@@ -133,7 +199,7 @@ class Window:
         live = self._live(targets)
         edits = edits[::-1][last][targets.searchsorted(live)]
         self._replaced = np.concatenate((self._replaced, self._uncount(live)))
-        for column in (self._starts.values, self._sizes.values):
+        for column in (self._starts.values, self._sizes.values, self._member_of.values):
             column[live - self.first] = column[edits - self.first]
 
     def _remove(self, positions: Int64s) -> None:
@@ -141,13 +207,13 @@ class Window:
         self._keys.values[positions - self.first] = _GONE
 
     def _uncount(self, positions: Int64s) -> Int64s:
-        """Record that the counted ones among these live baskets leave, and return them."""
+        """Record that the counted ones among these live baskets leave. Return the settled ones, counted or not."""
         counted = positions[positions < self._settled]
         if len(self._replaced):
             counted = counted[~np.isin(counted, self._replaced)]
-        if len(counted):
-            rows = counted - self.first
-            self._leaving.append((counted, self._starts.values[rows], self._sizes.values[rows]))
+        if len(leaving := self._taken(counted)):
+            columns = self._starts.values, self._sizes.values, self._member_of.values
+            self._leaving.append((leaving, *(column[leaving - self.first] for column in columns)))
         return counted
 
     def _expire(self) -> None:
@@ -167,9 +233,10 @@ class Window:
         alive = lowest != _GONE
         alive[-1] = True
         dead = int(alive.argmax())
-        self._lines.forget_before(int(self._first_lines.values[dead]))
+        for lines in (self._lines, self._numbers):
+            lines.forget_before(int(self._first_lines.values[dead]))
         chunk = self._lowest_keys.first + dead
         for chunks in (self._lowest_keys, self._first_lines):
             chunks.forget_before(chunk)
-        for rows in (self._keys, self._starts, self._sizes):
+        for rows in (self._keys, self._starts, self._sizes, self._member_of):
             rows.forget_before(chunk * _CHUNK)

@@ -29,7 +29,7 @@ def test_snapshot_plus_deltas_equals_the_rules(start_daemon):
             assert (rules := apply(rules, kind, update)) == current
     with daemon.updates(first_id) as updates:
         assert [next(updates)[0] for _ in range(12)] == ["delta"] * 12
-    with daemon.updates("another-log:default:3") as updates:
+    with daemon.updates("another-3-00000000") as updates:
         kind, _, update = next(updates)
         assert (kind, apply({}, kind, update)) == ("snapshot", rules)
 

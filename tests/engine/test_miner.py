@@ -88,7 +88,7 @@ def test_timelines(window, events, counts, outcomes):
     [
         ("milk", "must be a list"),
         ([1.5], "string or a whole number"),
-        ([["nested"]], "basket 1"),
+        ([["nested"]], "whole number"),
         ({"id": "1"}, "`items` is required"),
         ({"void": True}, "needs the `id`"),
         ({"items": [], "ts": NOW + 90_000}, "in the future"),

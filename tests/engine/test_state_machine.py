@@ -18,9 +18,10 @@ from streamarm.rules.delta import delta
 from streamarm.rules.itemsets import Itemsets
 from streamarm.rules.thresholds import Thresholds
 from streamarm.stream import certify
-from streamarm.stream.engine import Engine, View
+from streamarm.stream.engine import Engine
 from streamarm.stream.ids import tally
 from streamarm.stream.span import Span
+from streamarm.stream.view import View
 from tests.support import oracle
 from tests.support.model import Model
 
@@ -44,7 +45,7 @@ class Shop(RuleBasedStateMachine):
             "stream.engine.BACKFILL_SLIDES": 0,
             "stream.engine.LEAST_BACKFILL_ROWS": 4,
             "stream.sample.SAMPLE_MIN_COUNT": 2,
-            "stream.catalogue._LEAST_TO_RECLAIM": 1,
+            "stream.vocabulary._LEAST_TO_RECLAIM": 1,
         }.items():
             self.patches.enter_context(patch(f"streamarm.{name}", value))
         self.options = {"min_support": min_support, "min_count": min_count, "min_confidence": min_confidence}
@@ -119,7 +120,7 @@ class Shop(RuleBasedStateMachine):
             self.engine.feed(unpack_block(block))
             if not unlucky and self.checkpoint and self.checkpoint[0] == done:
                 assert self.engine.restore(unpack_checkpoint(self.checkpoint[1]))
-        guess = (lambda _, ranking, *__: singles(len(ranking.item_of))) if unlucky else certify.guess
+        guess = (lambda job, _: singles(len(job.supports))) if unlucky else certify.guess
         with patch.object(certify, "guess", guess):
             self.engine.prepare(is_idle=True)
         self.publish()
@@ -133,7 +134,7 @@ class Shop(RuleBasedStateMachine):
         expected = oracle.rules(frequent, self.options["min_confidence"])
         assert (result.min_count, result.max_length, result.limited) == (*stated, stated != (asked, None))
         assert result.rules.frequent.baskets == len(window)
-        assert oracle.as_itemsets(Itemsets(result.rules.frequent)) == frequent
+        assert oracle.as_itemsets(Itemsets.of(result.rules.frequent)) == frequent
         assert oracle.as_rules(result.rules) == expected
 
         added, changed, removed = map(oracle.as_rules, delta(self.published, result.rules))

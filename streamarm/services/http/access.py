@@ -10,7 +10,7 @@ from yarl import URL
 
 from streamarm.errors import InputError, StreamarmError
 
-OPEN_PATHS = frozenset({"/healthz", "/readyz"})
+PROBES = frozenset({"/healthz", "/readyz"})
 
 
 def bind(listen: str, token: str | None) -> socket.socket:
@@ -29,8 +29,6 @@ def bind(listen: str, token: str | None) -> socket.socket:
 
 
 def check(request: web.Request, token: str | None) -> None:
-    if request.path in OPEN_PATHS:
-        return
     headers = request.headers
     if token:
         scheme, _, given = headers.get("Authorization", "").partition(" ")

@@ -1,51 +1,87 @@
-"""POST /v1/events."""
+"""POST /v1/events and /v1/feeds/{name}."""
+
+import base64
+import hmac
+from collections.abc import Callable
 
 from aiohttp import web
 
 from streamarm.errors import InputError
+from streamarm.feeds.feed import Feed
+from streamarm.feeds.mapping import secret_of, secret_variable
 from streamarm.formats import events
-from streamarm.formats.events import MAX_BODY_BYTES, Batch, Rejection, now_us
+from streamarm.formats.events import Batch, Rejection, now_us
+from streamarm.formats.limits import MAX_BODY_BYTES
 from streamarm.services.http.responses import json_response
 from streamarm.services.ingest import Delivery, GroupCommit, compute
 
 BYTES_ON_THE_LOOP = 100_000
 MAX_KEY_LENGTH = 255
 
+_NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
 # Anything else is read as JSON, because `curl -d` labels its body as a form.
 _DECODERS = {
-    "application/x-ndjson": events.from_ndjson,
-    "application/ndjson": events.from_ndjson,
-    "application/jsonl": events.from_ndjson,
-    "application/msgpack": events.from_msgpack,
-    "application/x-msgpack": events.from_msgpack,
-    "application/vnd.msgpack": events.from_msgpack,
+    **dict.fromkeys(_NDJSON, events.from_ndjson),
+    **dict.fromkeys(("application/msgpack", "application/x-msgpack", "application/vnd.msgpack"), events.from_msgpack),
 }
 
 
 async def post_events(commit: GroupCommit, request: web.Request) -> web.Response:
-    key = request.headers.get("Idempotency-Key")
-    if key and not (len(key) <= MAX_KEY_LENGTH and key.isascii()):
-        raise InputError(f"Idempotency-Key must be at most {MAX_KEY_LENGTH} ASCII characters")
+    decode = _DECODERS.get(_media_type(request), events.from_json)
+    return await _deliver(commit, request, await _body(request), decode, None)
+
+
+async def post_feed(commit: GroupCommit, feed: Feed, request: web.Request) -> web.Response:
+    body = await _body(request)
+    if header := feed.mapping.signature_header:
+        if not (secret := secret_of(feed.name)):
+            raise web.HTTPForbidden(
+                text=f"this feed checks signatures, so the daemon needs {secret_variable(feed.name)}"
+            )
+        given = request.headers.get(header, "").encode(errors="surrogateescape")
+        if not hmac.compare_digest(given, base64.b64encode(hmac.digest(secret, body, "sha256"))):
+            raise web.HTTPUnauthorized(text=f"{header} is not this body's signature")
+
+    def decode(body: bytes, arrival_us: int) -> Batch:
+        return feed.decode(events.lines_of(body) if _media_type(request) in _NDJSON else [body], arrival_us)
+
+    return await _deliver(commit, request, body, decode, feed)
+
+
+def _media_type(request: web.Request) -> str:
+    return request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+
+
+async def _body(request: web.Request) -> bytes:
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
-    body, arrival_us = await request.read(), now_us()
+    return await request.read()
 
-    def decode() -> Batch:
+
+async def _deliver(
+    commit: GroupCommit, request: web.Request, body: bytes, decode: Callable[[bytes, int], Batch], feed: Feed | None
+) -> web.Response:
+    key, arrival_us = request.headers.get("Idempotency-Key"), now_us()
+    if key and not (len(key) <= MAX_KEY_LENGTH and key.isascii()):
+        raise InputError(f"Idempotency-Key must be at most {MAX_KEY_LENGTH} ASCII characters")
+
+    def decoded() -> Batch:
         try:
-            batch = _DECODERS.get(request.content_type, events.from_json)(body, arrival_us)
+            batch = decode(body, arrival_us)
         except InputError as error:
-            return Batch(rejections=[Rejection(0, str(error), body)])
+            return Batch(rejections=[Rejection(0, str(error), b"" if feed else body)])
         if key:
             batch.name_anonymous(key)
         return batch
 
-    batch = await compute(decode, is_heavy=len(body) > BYTES_ON_THE_LOOP)
-    if batch.events or batch.rejections:
-        await commit.submit(Delivery("http", batch, arrival_us))
+    batch = await compute(decoded, is_heavy=True) if len(body) > BYTES_ON_THE_LOOP else decoded()
+    await commit.submit(Delivery("http", batch, arrival_us, feed.name if feed else ""))
     answer = {
         "accepted": len(batch.events),
         "rejected": [{"index": rejection.number, "error": rejection.error} for rejection in batch.rejections],
     }
-    if batch.rejections and not batch.events:
+    if feed:
+        answer |= {"skipped": batch.skipped, "scheduled": len(batch.scheduled)}
+    if batch.rejections and not (batch.events or batch.scheduled):
         return json_response({"error": batch.rejections[0].error, **answer}, status=400)
     return json_response(answer)

@@ -1,46 +1,63 @@
 """GET /healthz, /readyz and /metrics."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
+from typing import Any
 
 import redis
 import redis.asyncio
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_latest
 
-from streamarm.services.follower import Follower
+from streamarm.services.followers import Followers
 from streamarm.services.http.responses import json_response
 from streamarm.services.metrics import StoreMetrics
 from streamarm.store.appending import Overloaded
-from streamarm.store.inbox import Inbox
 from streamarm.store.keys import Keys
+from streamarm.store.reading import ViewReader
+
+TOP_RULES = 10
 
 
 class Probes:
     """`client` should not retry: a probe is the one caller that wants bad news at once."""
 
-    def __init__(self, client: redis.asyncio.Redis, keys: Keys, followers: Sequence[Follower]) -> None:
-        self._client, self._keys, self._followers = client, keys, followers
+    def __init__(self, client: redis.asyncio.Redis, keys: Keys, followers: Followers, roles: Collection[str]) -> None:
+        self._client, self._keys, self._followers, self._roles = client, keys, followers, roles
 
     async def health(self, _request: web.Request) -> web.Response:
         return json_response({"status": "ok"})
 
     async def readiness(self, _request: web.Request) -> web.Response:
         await self._client.ping()
-        for follower in self._followers:
-            if not (await follower.reader.progress()).is_current:
-                raise Overloaded(f"the view {follower.reader.name} has not published yet")
+        for name in await self._followers.names() if "api" in self._roles else ():
+            progress = await ViewReader(self._client, self._keys, name).progress()
+            if not (progress.is_current if "miner" in self._roles else progress.version):
+                raise Overloaded(f"the view {name} has not published yet")
         return json_response({"status": "ready"})
 
     async def metrics(self, _request: web.Request) -> web.Response:
         try:
-            store = {
-                "memory": (await self._client.info("memory"))["used_memory"],
-                "dead_letters": await self._client.xlen(self._keys.dead_letters),
-                "backlog": await Inbox(self._client, self._keys).backlog(),
-            }
-            statuses = [await each.status() for each in self._followers if (await each.reader.progress()).version]
-            stored = StoreMetrics(store, statuses)
+            memory = await self._client.info("memory")
+            stored = await self._stored(memory) if "api" in self._roles else StoreMetrics({}, [])
         except (redis.RedisError, Overloaded):
             stored = StoreMetrics(None, [])
         body = generate_latest(REGISTRY) + generate_latest(stored)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    async def _stored(self, memory: dict[str, Any]) -> StoreMetrics:
+        store = await self._followers.sources() | {
+            "memory": memory["used_memory"],
+            "memory_limit": memory["maxmemory"] or memory.get("total_system_memory", 0),
+            "dead_letters": await self._client.xlen(self._keys.dead_letters),
+        }
+        statuses = []
+        for name in await self._followers.names():
+            follower = await self._followers.of(name)
+            if (await follower.reader.progress()).version:
+                rules = (await follower.latest()).result.rules.with_catalogue(self._followers.catalogue)
+                top = {
+                    "top": rules.best_first("leverage", TOP_RULES).rows(),
+                    "members": len(await follower.reader.members()),
+                }
+                statuses.append(await follower.status() | top)
+        return StoreMetrics(store, statuses)

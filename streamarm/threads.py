@@ -1,4 +1,4 @@
-"""Background work and schedules for the miner's thread."""
+"""Background work and schedules."""
 
 import threading
 import time

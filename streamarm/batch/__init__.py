@@ -1,0 +1,1 @@
+"""Mining a file, a frame or a list once."""

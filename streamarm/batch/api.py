@@ -1,0 +1,166 @@
+"""`streamarm.mine` and `streamarm.frequent_itemsets`."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import wait
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numpy as np
+
+from streamarm.batch import thresholds
+from streamarm.batch.loading import Loaded, load, spooled
+from streamarm.batch.search import Search
+from streamarm.errors import InputError
+from streamarm.files.options import catalogue_of, split_options
+from streamarm.mining.job import DEFAULT_MEMORY, OverBudget, usable_cores
+from streamarm.rules.budget import NEEDED_FOR, Rung
+from streamarm.rules.itemsets import Itemsets, checked_kind
+from streamarm.rules.ruleset import Rules
+from streamarm.rules.table import Table
+from streamarm.rules.thresholds import MAX_BUDGET, MAX_COUNT, Share, whole
+from streamarm.stream.algorithms import ALGORITHMS
+from streamarm.stream.ground import Ground, ubiquitous
+from streamarm.threads import in_background
+
+log = logging.getLogger(__name__)
+
+
+def mine(baskets: Any, min_support: Share | None = None, min_confidence: Share = 0.5, **options: Any) -> Rules:
+    """Strong rules. `baskets` is an iterable of iterables or of events, an Arrow list array, a frame or a path.
+
+    >>> [rule.antecedent for rule in mine([["tea", "jam"], ["tea"]], min_confidence=1)]
+    [('jam',)]
+    """
+    return cast(
+        Rules, _only(Request(options | {"min_support": min_support, "min_confidence": min_confidence}), baskets)
+    )
+
+
+def frequent_itemsets(baskets: Any, min_support: Share | None = None, *, kind: str = "all", **options: Any) -> Itemsets:
+    """All, closed or maximal itemsets, from the same inputs and options as `mine`."""
+    return cast(Itemsets, _only(Request(options | {"min_support": min_support}, kind), baskets))
+
+
+def mine_each(baskets: Any, split_by: str, *, kind: str | None = None, **options: Any) -> dict[str, Any]:
+    """For each value of an attribute, its rules; or with a `kind`, its itemsets."""
+    return {
+        str(answer.member): answer.table for answer in Request(options | {"split_by": split_by}, kind).answers(baskets)
+    }
+
+
+def _only(request: "Request", baskets: Any) -> Table[Any]:
+    if request.view.shape.split_by:
+        raise InputError("split_by gives several results; call mine_each")
+    return request.answers(baskets)[0].table
+
+
+@dataclass
+class Answer:
+    member: str | None
+    table: Table[Any]
+    min_count: int
+    notes: list[str] = field(default_factory=list)
+
+
+class Request:
+    """Every option, checked before any data is read."""
+
+    def __init__(self, options: Mapping[str, Any], kind: str | None = None) -> None:
+        given = {key: value for key, value in options.items() if value is not None}
+        containing, memory = given.pop("containing", ()), given.pop("memory", DEFAULT_MEMORY)
+        self.search = Search(
+            kind=kind and checked_kind(kind),
+            show=given.pop("show", "strong"),
+            algorithm=str(given.pop("algorithm", "auto")).lower().replace("_", "-").replace("fpgrowth", "fp-growth"),
+            containing=list(map(str, [containing] if isinstance(containing, str | int) else containing)),
+            min_length=whole("min-length", given.pop("min_length", 1)),
+            threads=whole("threads", given.pop("threads", usable_cores()), 1024),
+            memory=_bytes(memory),
+        )
+        if self.search.algorithm not in ALGORITHMS:
+            raise InputError(f"algorithm must be one of {', '.join(ALGORITHMS)}, not {self.search.algorithm!r}")
+        if self.search.show not in ("strong", *NEEDED_FOR):
+            raise InputError(f"show must be strong, {', '.join(NEEDED_FOR)}, not {self.search.show!r}")
+        self._top, self._sample = (whole(key, given.pop(key)) if key in given else None for key in ("top", "sample"))
+        self._seed, catalogue = given.pop("seed", 0), given.pop("catalogue", None)
+        defaults: dict[str, Any] = {
+            "window": "all",
+            "min_count": 1,
+            "max_itemsets": MAX_BUDGET,
+            "max_rules": MAX_BUDGET,
+        }
+        defaults["min_support"] = 0 if "min_count" in given or self._top else "1%"
+        defaults["substitutes"] = self.search.show == "substitutes"
+        self.view, self.reading = split_options(defaults | given)
+        self.catalogue = catalogue_of(catalogue, self.view)
+        self.stage = "reading"
+
+    def answers(self, source: Any, *, advise: bool = False, tick: Callable[[], None] | None = None) -> list[Answer]:
+        """The work runs beside the caller, which alone can hear Ctrl-C. `tick` is called while it waits."""
+        work = in_background(lambda: list(self._answers(source, advise)))
+        try:
+            while not wait([work], 0.1).done:
+                (tick or (lambda: None))()
+        finally:
+            self.search.watch.stop[0] = not work.done()
+        for note in self.reading.notes:
+            log.info("%s", note)
+        return work.result()
+
+    def _answers(self, source: Any, advise: bool) -> Iterator[Answer]:
+        search = self.search
+        stays_on_disk = search.algorithm == "partition" and not self._sample
+        with (
+            spooled(source, self.view, self.reading, search.memory)
+            if stays_on_disk
+            else nullcontext(load(source, self.view, self.reading)) as loaded
+        ):
+            self.stage, search.parts = "mining", loaded.parts
+            for member, ground in self._grounds(loaded):
+                yield self._answer(member, ground, advise)
+
+    def _grounds(self, loaded: Loaded) -> Iterator[tuple[str | None, Ground]]:
+        return loaded.members() if self.view.shape.split_by and loaded.members else iter([(None, loaded.ground)])
+
+    def _answer(self, member: str | None, ground: Ground, advise: bool) -> Answer:
+        rung = Rung(self.view.lowest.count_for(ground.total), self.view.thresholds.max_length or MAX_COUNT)
+        notes, is_sampled = [], bool(self._sample and self._sample < ground.total)
+        if self._sample and is_sampled:
+            if self.view.shape.recent:
+                raise InputError("sample cannot be combined with recent")
+            chosen = np.random.default_rng(self._seed).choice(ground.total, self._sample, replace=False)
+            rung = rung._replace(min_count=-(-rung.min_count * self._sample // ground.total))
+            error = math.sqrt(math.log(2 / 0.05) / 2 / self._sample)
+            notes.append(f"approximate: the counts are those of {self._sample:,} of {ground.total:,} baskets")
+            notes.append(f"each support is within {error:.2%} at 95% confidence; its own interval is shown")
+            ground = ground.part(ground.baskets().take(np.sort(chosen)))
+        try:
+            table = thresholds.top(self.search, ground, rung, self._top) if self._top else self.search.run(ground, rung)
+        except OverBudget:
+            self.stage = "looking for thresholds that fit"
+            raise thresholds.over_budget(self.search, ground, rung) from None
+        if advise:
+            notes += [f"{text!r} is in nearly every basket; consider --exclude" for text in ubiquitous(ground)]
+            notes += (
+                [thresholds.why_empty(self.search, ground, rung)]
+                if not len(table) and self.search.show == "strong"
+                else []
+            )
+        table = table.with_measures("support_low", "support_high") if is_sampled else table
+        table = table.with_catalogue(self.catalogue)
+        table.passes = self.search.watch.passes
+        return Answer(member, table, rung.min_count, notes)
+
+
+def _bytes(size: Any) -> int:
+    if isinstance(size, int) and size > 0:
+        return size
+    import humanfriendly
+
+    try:
+        return max(int(humanfriendly.parse_size(str(size), binary=True)), 1)
+    except humanfriendly.InvalidSize as error:
+        raise InputError(f"memory must be a size such as 500MB, not {size!r}") from error

@@ -1,0 +1,175 @@
+"""`streamarm mine` and `streamarm generate`."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from streamarm.cli import display
+from streamarm.cli.groups import query_options, reading_options, view_options, with_feed
+from streamarm.cli.options import ALGORITHMS, setting
+from streamarm.errors import InputError
+
+if TYPE_CHECKING:
+    from streamarm.batch.api import Answer
+    from streamarm.rules.query import Query
+    from streamarm.rules.table import Table
+
+FORMATS = ("table", "jsonl", "csv", "parquet", "pmml")
+ROWS_ON_A_TERMINAL = 50
+_REQUIRING = ("antecedent", "consequent", "item")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path, allow_dash=True))
+@view_options(click.option, min_count=1, budget="50M")
+@click.option("--itemsets", "kind", type=click.Choice(["all", "closed", "maximal"]), is_flag=False, flag_value="all")
+@click.option("--min-length", type=int, help="Fewest items.")
+@click.option("--top", type=int, metavar="K", help="The K commonest, with no support to choose.")
+@click.option("--sample", type=int, metavar="BASKETS", help="Approximate, from this many baskets.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Of the sample.")
+@click.option("--window", default="all", help="Only the last so many baskets, or so much time.")
+@click.option("--algorithm", type=click.Choice(ALGORITHMS, False), default="auto")
+@setting("--threads", type=int, help="[default: all cores]")
+@click.option("--memory", default="1GB", help="For partition, apriori-tid and apriori-hybrid.")
+@click.option("--explain", is_flag=True, help="Show candidates, survivors, scans and time for each pass.")
+@query_options
+@click.option("--limit", type=click.IntRange(0), help="0 for all.  [default: all; 50 for a table on a terminal]")
+@click.option("--format", "output", type=click.Choice(FORMATS, False), help="[default: by --output's ending, or table]")
+@click.option("--output", "-o", "target", type=click.Path(path_type=Path), help="Write to this file.")
+@click.option("--report", type=click.Path(path_type=Path), metavar="FILE.html", help="Also write a page of pictures.")
+@reading_options
+def mine(
+    file: Path,
+    kind: str | None,
+    output: str | None,
+    target: Path | None,
+    report: Path | None,
+    explain: bool,
+    **options: Any,
+) -> None:
+    """Mine a file once, with no daemon.
+
+    FILE may hold a basket a line, line items, a one-hot table or JSON events; as CSV, xlsx or Parquet, or gzipped.
+    """
+    from streamarm.batch.api import Request
+    from streamarm.cli.progress import progress
+    from streamarm.rules.query import Query
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("streamarm.mining.kernel").setLevel(logging.INFO)
+    output = output or next((name for name in FORMATS if target and target.suffix == f".{name}"), "table")
+    if options["limit"] is None and output == "table" and not target and sys.stdout.isatty():
+        options["limit"] = ROWS_ON_A_TERMINAL
+    query = Query.parse({key: options.pop(key) for key in Query.__struct_fields__ if key in options})
+    _check(query, kind, output, options, file, target, report)
+    request = Request(
+        with_feed(options) | {"containing": [item for key in _REQUIRING for item in getattr(query, key)]}, kind
+    )
+    with progress() as show:
+        answers = request.answers(file, advise=True, tick=lambda: show(request.stage, request.search.watch.share_done))
+    with _opened(target) as out:
+        for note in request.reading.notes:
+            click.echo(display.printable(note), err=True)
+        for answer in answers:
+            matches, shown = _selected(answer.table, query, options["show"], is_top=bool(options["top"]))
+            _write(shown, output, out, answer.member)
+            _summarise(answer, len(shown), len(matches), explain)
+    if report:
+        from streamarm.web.report import write_report
+
+        with _opened(report) as out:
+            write_report(matches, file.name, answers[0].min_count, out)
+
+
+def _check(
+    query: "Query", kind: str | None, output: str, options: dict[str, Any], file: Path, *targets: Path | None
+) -> None:
+    of_itemsets = type(query)(item=query.item, measures=query.measures, sort=query.sort, limit=query.limit)
+    if kind and (query != of_itemsets or options["show"] != "strong" or targets[1]):
+        raise InputError("of the filters, --itemsets takes only --item; and it has no --report")
+    if options["split_by"] and (output not in ("table", "jsonl") or targets[1]):
+        raise InputError("--split-by writes a table or jsonl; for another format, choose one value with --filter")
+    if output == "parquet" and not targets[0] and sys.stdout.isatty():
+        raise InputError("Parquet is not for a terminal; name an --output file")
+    if any(target and target.exists() and file.exists() and target.samefile(file) for target in targets):
+        raise InputError(f"that would overwrite {file}, which is being read")
+
+
+def _selected(table: Any, query: "Query", show: str, is_top: bool) -> tuple[Any, Any]:
+    from msgspec.structs import replace
+
+    query = replace(query, sort="count") if not query.sort and (is_top or "items" in table.sides) else query
+    matches = table if "items" in table.sides else query.matches(table)
+    return matches, query.page(matches, show)
+
+
+def _write(table: "Table[Any]", output: str, out: IO[bytes], member: str | None) -> None:
+    from streamarm.files.writing import WRITERS
+
+    if output == "table":
+        out.write(f"\n{display.printable(member)}\n".encode() if member else b"")
+        for part in table.parts():
+            out.write("".join(f"{line}\n" for line in display.table(display.as_json(part))).encode())
+    elif member:
+        out.writelines(
+            f"{display.json({'member': member, **row})}\n".encode()
+            for part in table.parts()
+            for row in display.as_json(part)
+        )
+    else:
+        WRITERS[output](table, out)
+    out.flush()
+
+
+def _summarise(answer: "Answer", shown: int, total: int, explain: bool) -> None:
+    table = answer.table
+    if explain:
+        click.echo(f"{'pass':<26}{'candidates':>14}{'survivors':>12}{'scans':>8}{'seconds':>10}", err=True)
+        for name, candidates, survivors, scans, seconds in table.passes:
+            counted = "-" if candidates is None else f"{candidates:,}"
+            click.echo(f"{name:<26}{counted:>14}{survivors:>12,}{scans:>8.2f}{seconds:>10.3f}", err=True)
+    found = display.counted(total, "itemset" if "items" in table.sides else "rule")
+    summary = (
+        f"{found} from {display.counted(table.sets.baskets, 'basket')}, at a count of {answer.min_count:,} or more"
+    )
+    for line in (f"the best {shown:,} of {summary}; see --limit" if shown < total else summary, *answer.notes):
+        click.echo(display.printable(line), err=True)
+
+
+@contextmanager
+def _opened(target: Path | None) -> Iterator[IO[bytes]]:
+    """A file is replaced only once the new one is whole."""
+    if target is None:
+        yield sys.stdout.buffer
+        return
+    try:
+        is_special = target.exists() and not target.is_file()
+        with click.open_file(target, "wb", atomic=not is_special) as out:
+            yield out
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from error
+
+
+@click.command()
+@click.argument("workload", default="T10I4D100K")
+@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option("--drift", type=click.FloatRange(0, 1000), default=0, help="Times over that the patterns are replaced.")
+@click.option("--format", "output", type=click.Choice(["baskets", "jsonl"]), default="baskets")
+@click.option("--output", "-o", "target", type=click.Path(path_type=Path), help="Write to this file.")
+def generate(workload: str, seed: int, drift: float, output: str, target: Path | None) -> None:
+    """Write synthetic baskets in the IBM Quest model.
+
+    T is the mean basket, I the mean pattern and D the baskets; N items (1000) and L patterns (2000) may follow.
+    """
+    from streamarm.batch.quest import Quest
+
+    baskets = Quest.named(workload, drift=drift, seed=seed).generate()
+    with _opened(target) as out:
+        for number, items in enumerate(baskets):
+            line = " ".join(map(str, items)) if output == "baskets" else f'{{"id":"{seed}-{number}","items":{items}}}'
+            out.write(f"{line}\n".encode())

@@ -1,0 +1,1 @@
+"""Baskets from the files and frames that people have, and results into files."""

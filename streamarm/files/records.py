@@ -1,0 +1,64 @@
+"""A file's baskets as JSON events, one at a time, for sending."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from streamarm.files.contents import Cells, Contents, Messages
+from streamarm.files.reading import Reading
+from streamarm.files.values import NOTHING
+from streamarm.formats.events import Event, Line, now_us
+from streamarm.stream.span import NO_TIME, SECOND_US
+
+
+class Record(NamedTuple):
+    """`place` is the line, or for a table the basket's number. A message that a mapping turns down has a `fault`."""
+
+    place: int
+    json: bytes
+    fault: str | None = None
+
+
+def records(contents: Contents, reading: Reading) -> Iterator[Record]:
+    if isinstance(contents, Cells):
+        for line, row in contents.rows:
+            if items := [item for item in map(str.strip, row) if item not in NOTHING]:
+                yield Record(line, msgspec.json.encode({"items": items}))
+    elif not isinstance(contents, Messages):
+        yield from (
+            Record(number, msgspec.json.encode(event)) for number, event in enumerate(_events(contents, reading), 1)
+        )
+    elif reading.feed:
+        yield from _mapped(contents, reading)
+    else:
+        yield from (Record(*record) for record in contents.records)
+
+
+def _mapped(contents: Messages, reading: Reading) -> Iterator[Record]:
+    skipped = later = 0
+    for line, message in contents.records:
+        batch = reading.feed.decode([message], now_us())
+        yield from (Record(line, msgspec.json.encode(event)) for event in batch.events)
+        yield from (Record(line, b"", rejection.error) for rejection in batch.rejections)
+        skipped, later = skipped + batch.skipped, later + len(batch.scheduled)
+    reading.note_set_aside(skipped, later)
+
+
+def _events(contents: Contents, reading: Reading) -> Iterator[Event]:
+    import numpy as np
+
+    from streamarm.files.sources import blocks
+
+    for block in blocks(contents, reading):
+        items = np.array(block.names, object)[block.items]
+        others = np.flatnonzero(block.quantities != 1)
+        items[others] = list(map(Line, items[others].tolist(), block.quantities[others].tolist()))
+        columns = block.sizes.tolist(), block.sizes.cumsum().tolist(), block.times_us.tolist()
+        for at, (size, end, time_us) in enumerate(zip(*columns, strict=True)):
+            yield Event(
+                items[end - size : end].tolist(),
+                id=block.ids[at] if block.ids else None,
+                ts=None if time_us == NO_TIME else time_us / SECOND_US,
+                attrs=block.attrs[at] if block.attrs else None,
+            )

@@ -1,0 +1,126 @@
+"""The one reader: a path, a frame or Python values, as blocks."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamarm.errors import InputError
+from streamarm.files.contents import Cells, Contents, Lists, Messages, contents_of, of_table
+from streamarm.files.reading import Reading
+from streamarm.files.values import NOTHING
+from streamarm.formats.blocks import (
+    NotPlain,
+    block_of_baskets,
+    block_of_events,
+    block_of_values,
+    json_of,
+    without_blank_rows,
+)
+from streamarm.formats.events import from_records, now_us
+from streamarm.stream.block import Block, joined, number_distinct
+
+ROWS_AT_ONCE = 20_000
+
+
+def read(source: Any, reading: Reading) -> Block:
+    """All of it. A bad event is an error."""
+    if isinstance(source, str | os.PathLike):
+        with contents_of(Path(source), reading) as contents:
+            return _whole(contents, reading)
+    if hasattr(source, "columns"):
+        return _whole(of_table(_arrow_table(source), reading), reading)
+    if hasattr(getattr(source, "type", None), "value_field"):
+        return _whole(Lists(source), reading)
+    if isinstance(source, Mapping) or not isinstance(source, Iterable):
+        raise InputError("pass a list of baskets or events, a data frame, or a path")
+    to_list = getattr(source, "to_list", None)
+    baskets = source if type(source) is list else to_list() if to_list else list(source)
+    try:
+        if not reading.feed:
+            return block_of_baskets(baskets)
+    except NotPlain:
+        pass
+    return _whole(Messages(enumerate(map(_message, range(len(baskets)), baskets))), reading, "basket")
+
+
+def blocks(contents: Contents, reading: Reading, place: str = "line") -> Iterator[Block]:
+    if isinstance(contents, Cells):
+        while rows := [row for _, row in islice(contents.rows, ROWS_AT_ONCE)]:
+            yield _block_of_cells(rows)
+    elif isinstance(contents, Messages):
+        while records := list(islice(contents.records, ROWS_AT_ONCE)):
+            yield _block_of_messages(records, reading, place)
+    else:
+        import pyarrow
+
+        from streamarm.files import tables
+
+        if isinstance(contents, Lists):
+            yield tables.block_of_lists(contents.lists)
+        elif contents.layout.columns:
+            parts = [pyarrow.concat_tables(contents.parts)] if contents.layout.kind == "lines" else contents.parts
+            yield from (tables.block_of_table(part, contents.layout, reading) for part in parts)
+
+
+def _whole(contents: Contents, reading: Reading, place: str = "line") -> Block:
+    return joined(list(blocks(contents, reading, place)) or [block_of_baskets([])])
+
+
+def _block_of_cells(rows: list[Sequence[str]]) -> Block:
+    block = block_of_baskets(rows)
+    cleaned = ("" if (name := each.strip()) in NOTHING else name for each in block.names)
+    names, renumbered = number_distinct(cleaned, len(block.names))
+    return without_blank_rows(block_of_values(names, renumbered[block.items], block.sizes))
+
+
+def _block_of_messages(records: list[tuple[int, bytes]], reading: Reading, place: str) -> Block:
+    arrival_us = now_us()
+    decode = reading.feed.decode if reading.feed else from_records
+    batch = decode([record for _, record in records], arrival_us)
+    if batch.rejections:
+        number, error = next(
+            (n, bad[0].error) for n, record in records if (bad := decode([record], arrival_us).rejections)
+        )
+        raise InputError(f"{place} {number}: {error}")
+    reading.note_set_aside(batch.skipped, len(batch.scheduled))
+    return block_of_events(batch.events, np.full(len(batch.events), arrival_us))
+
+
+def _message(number: int, basket: Any) -> bytes:
+    if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
+        raise InputError(f"basket {number} must be a list of items or an event, not {basket!r}")
+    if isinstance(basket, Mapping) and basket.get("ts") != basket.get("ts"):
+        raise InputError(f"basket {number}: `ts` is not a time")
+    try:
+        return json_of(basket if isinstance(basket, Mapping) else {"items": basket})
+    except (TypeError, msgspec.EncodeError) as error:
+        raise InputError(f"basket {number}: {error}") from error
+
+
+def _arrow_table(frame: Any) -> Any:
+    import pyarrow
+
+    if not hasattr(frame, "iloc"):
+        return frame.to_arrow() if hasattr(frame, "to_arrow") else pyarrow.table(frame)
+
+    def array(column: Any) -> Any:
+        column = column.sparse.to_dense() if hasattr(column, "sparse") else column
+        try:
+            return pyarrow.array(column, from_pandas=True)
+        except pyarrow.ArrowException:
+            as_text = [
+                list(map(str, each))
+                if isinstance(each, list | tuple | set | frozenset)
+                else each
+                if each is None
+                else str(each)
+                for each in column
+            ]
+            return pyarrow.array(as_text)
+
+    return pyarrow.table([array(column) for _, column in frame.items()], names=list(map(str, frame.columns)))

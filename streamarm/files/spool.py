@@ -1,0 +1,77 @@
+"""Baskets on disk, for a file that is larger than memory."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO, Any
+
+import numpy as np
+
+from streamarm.files.contents import Contents, Tables
+from streamarm.files.reading import Reading
+from streamarm.files.sources import blocks
+from streamarm.mining.baskets import Baskets, count_items
+from streamarm.stream.block import Block
+from streamarm.stream.vocabulary import Vocabulary
+
+BASKETS_PER_CHUNK = 512
+# What mining a part takes, over and above its item ids.
+BYTES_PER_LINE, BYTES_PER_BASKET = 48, 160
+PILES = 128
+
+
+class Spool:
+    """Chunks are dealt out to the parts in turn, so that every part has its share of each season."""
+
+    def __init__(self, file: IO[bytes], memory: int) -> None:
+        self._file, self._memory = file, memory
+        self._chunks: list[tuple[int, int, int]] = []
+        self.vocabulary, self.total = Vocabulary(), 0
+
+    def add(self, block: Block) -> None:
+        starts, sizes, items = block.baskets
+        items = self.vocabulary.ids(block.names)[items]
+        count_items(Baskets(starts, sizes, items), self.vocabulary.counts, 1)
+        for first in range(0, len(block), BASKETS_PER_CHUNK):
+            chunk = sizes[first : first + BASKETS_PER_CHUNK]
+            self._chunks.append((self._file.tell(), len(chunk), lines := int(chunk.sum())))
+            self._file.write(chunk.tobytes() + items[starts[first] : starts[first] + lines].tobytes())
+        self.total += len(block)
+
+    def parts(self) -> Iterator[Baskets]:
+        needed = sum(baskets * BYTES_PER_BASKET + lines * BYTES_PER_LINE for _, baskets, lines in self._chunks)
+        total = min(-(-needed // self._memory), len(self._chunks))
+        for first in range(total):
+            sizes, items = map(np.concatenate, zip(*map(self._read, self._chunks[first::total]), strict=True))
+            yield Baskets(sizes.cumsum() - sizes, sizes, items)
+
+    def _read(self, chunk: tuple[int, int, int]) -> tuple[Any, Any]:
+        offset, baskets, lines = chunk
+        self._file.seek(offset)
+        numbers = np.frombuffer(self._file.read(4 * (baskets + lines)), np.int32)
+        return numbers[:baskets], numbers[baskets:]
+
+
+def small_blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
+    """Line items may be in any order, so they are first sorted into piles that hold whole baskets."""
+    if not (isinstance(contents, Tables) and contents.layout.kind == "lines"):
+        yield from blocks(contents, reading)
+        return
+    import pyarrow
+
+    from streamarm.files.tables import texts
+
+    with ExitStack() as stack:
+        piles, writers = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(PILES)], list[Any]()
+        for part in contents.parts:
+            writers = writers or [pyarrow.ipc.new_stream(pile, part.schema) for pile in piles]
+            keys = (texts(part[str(at)]) for at in contents.layout.basket)
+            pile_of = sum(
+                np.array([hash(key) % PILES for key in distinct], np.int64)[codes] for distinct, codes in keys
+            )
+            for number, writer in enumerate(writers):
+                writer.write_table(part.filter(np.asarray(pile_of) % PILES == number))
+        for pile, writer in zip(piles, writers, strict=False):
+            writer.close()
+            pile.seek(0)
+            yield from blocks(Tables(contents.layout, iter([pyarrow.ipc.open_stream(pile).read_all()])), reading)

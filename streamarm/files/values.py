@@ -1,0 +1,146 @@
+"""Numbers and times as people write them. Each function takes a column's distinct values."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from streamarm.arrays import Floats, Int64s
+from streamarm.errors import InputError
+from streamarm.files.reading import Reading
+from streamarm.formats.events import time_us
+from streamarm.stream.span import NO_TIME
+
+NOTHING = frozenset(("", "nan", "NaN", "NAN"))
+_AMOUNT = re.compile(
+    r"([-\u2212(]?)\+?\s*([\d.,'\u2019\s]*\d[.,]?(?:e[+-]?\d\d?)?)\s*([-)]?)", re.IGNORECASE | re.ASCII
+)
+_COULD_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_CLOCK = re.compile(
+    r"T?(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[AP]\.?M\.?)?\s*(?:Z|UTC|GMT)?\s*(?:[+-]\d\d(?::?\d\d)?)?)",
+    re.IGNORECASE,
+)
+_SHORT_DATE = re.compile(r"(\d\d?)[./ -]+(\d\d?)[./ -]+(\d\d|\d{4})")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a wall-clock time)
+
+
+def text_of(value: Any) -> str:
+    """A code that a spreadsheet or a data frame has turned into a float is the code again."""
+    if value is None or value != value:
+        return ""
+    text = (str(value).lower() if isinstance(value, bool) else str(value)).strip()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if text in NOTHING else text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+
+
+def amounts(values: Sequence[Any], column: str, reading: Reading) -> Floats:
+    """A blank is 1. Whether `1,250` is more than a thousand matters only where sizes are needed."""
+    parts = {}
+    for value in values:
+        if isinstance(value, str) and text_of(value):
+            if not (match := _AMOUNT.fullmatch(re.sub(r"\s", " ", value).strip())):
+                raise InputError(
+                    f"{value!r} in the column {column!r} is not a quantity; name another --quantity-column, or none"
+                )
+            parts[value] = -1 if match[1] or match[3] else 1, re.sub(r"['\u2019\s]", "", match[2])
+    mark = reading.decimal_mark or _decimal_mark([digits for _, digits in parts.values()], column, reading)
+    other = "." if mark == "," else ","
+    try:
+        numbers = {
+            text: sign * float(digits.replace(other, "").replace(mark, ".")) for text, (sign, digits) in parts.items()
+        }
+        return np.array([numbers[v] if v in numbers else float(v) if text_of(v) else 1.0 for v in values], np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the column {column!r} mixes ways to write numbers; name the --decimal-mark") from error
+
+
+def _decimal_mark(numbers: Sequence[str], column: str, reading: Reading) -> str:
+    marks, doubtful = set(), None
+    for digits in numbers:
+        if _COULD_BE_THOUSANDS.fullmatch(digits):
+            doubtful = digits
+        elif found := re.findall(r"[.,]", digits):
+            marks.add(found[-1] if found.count(found[-1]) == 1 else ",."[found[-1] == ","])
+    if "quantity" in reading.needs and (len(marks) > 1 or (doubtful and not marks)):
+        raise InputError(
+            f"{doubtful or 'a number'} in the column {column!r} can be read in two ways; name the --decimal-mark"
+        )
+    return min(marks, default=".")
+
+
+def times(values: Sequence[Any], column: str, reading: Reading) -> Int64s:
+    order, zone = reading.date_order or _date_order(values, column), ZoneInfo(reading.timezone)
+    found = np.empty(len(values), np.int64)
+    for at, value in enumerate(values):
+        try:
+            moment = _moment(value, order)
+            is_local = isinstance(moment, datetime) and moment.tzinfo is None
+            found[at] = NO_TIME if moment is None else time_us(moment.replace(tzinfo=zone) if is_local else moment)
+            if moment is not None and found[at] < 0:
+                raise ValueError
+        except (ValueError, OverflowError, Warning) as error:
+            cause = f"is not a time since 1970{f' in the order {order}' if order else ''}"
+            raise InputError(
+                f"{value!r} in the column {column!r} {cause}; name another --time-column, or none"
+            ) from error
+    return found
+
+
+def _date_order(values: Sequence[Any], column: str) -> str | None:
+    """The one order that fits every date."""
+    days = {_CLOCK.sub("", value).strip(" ,") for value in values if isinstance(value, str)}
+    matches = [match for day in sorted(days) if (match := _SHORT_DATE.fullmatch(day))]
+    numbers = np.array([[int(match[1]), int(match[2])] for match in matches]).reshape(-1, 2)
+    fitting = [order for order, months in (("dmy", numbers[:, 1]), ("mdy", numbers[:, 0])) if (months <= 12).all()]
+    if len(fitting) == 1 or (numbers[:, 0] == numbers[:, 1]).all():
+        return fitting[0] if matches and fitting else None
+    raise InputError(
+        f"{matches[0][0]!r} in the column {column!r} may have the day or the month first; pass --date-order dmy or mdy"
+    )
+
+
+def _moment(value: Any, order: str | None) -> Any:
+    """A datetime, Unix time, or None for a blank."""
+    if isinstance(value, date):
+        return value if isinstance(value, datetime) else datetime.combine(value, time())
+    if not (text := text_of(value)):
+        return None
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+    if re.fullmatch(r"(\d{9,11}|\d{13})(\.\d+)?", text):
+        return float(text)
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        clock = _CLOCK.search(text)
+        return datetime.combine(_day(_CLOCK.sub(" ", text).strip(" ,"), order), _time(clock[1]) if clock else time())
+
+
+@lru_cache(1 << 17)
+def _day(text: str, order: str | None) -> date:
+    from dateutil import parser
+
+    if match := _SHORT_DATE.fullmatch(text):
+        parts = dict(zip(order or "dmy", match.groups(), strict=True))
+        year = parser.parserinfo().convertyear(int(parts["y"]))
+        return date(year, int(parts["m"]), int(parts["d"]))
+    with warnings.catch_warnings(action="error"):
+        # Whatever the text leaves out would come from the default, so two defaults show it.
+        one, other = (parser.parse(text, default=datetime(year, year - 2000, year - 2000)) for year in (2001, 2003))  # noqa: DTZ001
+    if one != other:
+        raise ValueError(text)
+    return date(one.year, one.month, one.day)
+
+
+@lru_cache(1 << 17)
+def _time(text: str) -> time:
+    from dateutil import parser
+
+    moment: datetime = parser.parse(re.sub(r"(UTC|GMT)\s*(?=[+-])", "", text))
+    return moment.timetz()

@@ -1,0 +1,79 @@
+"""An update travels as one or more JSON parts of bounded size, the same on Redis, Kafka and SSE."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from streamarm.errors import StreamarmError
+from streamarm.formats import FORMAT
+
+# Half of the largest record that a Kafka broker takes by default.
+MAX_PART_BYTES = 512 << 10
+
+
+class Label(msgspec.Struct):
+    """What every part says about itself."""
+
+    format: int
+    type: str
+    version: int
+    id: str
+    part: int
+    parts: int
+    previous_id: str | None = None
+
+
+class Row(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    antecedent: tuple[str, ...]
+    consequent: tuple[str, ...]
+    count: int
+    antecedent_count: int
+    consequent_count: int
+    antecedent_kinds: tuple[str, ...] | None = None
+    consequent_kinds: tuple[str, ...] | None = None
+
+
+class Packet(NamedTuple):
+    """All parts of one snapshot or delta."""
+
+    label: Label
+    parts: Sequence[bytes]
+
+    def follows(self, version_id: str | None) -> bool:
+        return self.label.type == "delta" and self.label.previous_id == version_id
+
+
+def label_of(part: bytes) -> Label:
+    try:
+        label = msgspec.json.decode(part, type=Label)
+    except msgspec.DecodeError as error:
+        raise StreamarmError(f"this is not a stream of streamarm's rule updates: {error}") from error
+    if label.format != FORMAT:
+        raise StreamarmError(f"the updates are in format {label.format} and this release reads {FORMAT}; upgrade it")
+    return label
+
+
+def number_in(version_id: str) -> int | None:
+    """The version that an id names, if it is one of ours."""
+    _, _, rest = version_id.partition("-")
+    digits = rest.partition("-")[0]
+    return int(digits) if digits.isascii() and digits.isdecimal() and len(digits) < 19 else None
+
+
+class Assembler:
+    """Collects parts into packets. A packet whose first part was missed is dropped."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+
+    def add(self, part: bytes) -> Packet | None:
+        label = label_of(part)
+        if label.part == 1:
+            self._parts = []
+        if label.part == len(self._parts) + 1:
+            self._parts.append(part)
+            if label.part == label.parts:
+                packet, self._parts = Packet(label, self._parts), []
+                return packet
+        return None

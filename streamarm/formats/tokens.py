@@ -1,0 +1,151 @@
+"""Number the distinct items of many baskets without making a Python object for each line.
+
+The baskets come as msgpack that we have just encoded ourselves, so it is well formed. Equal items have equal bytes.
+"""
+
+import secrets
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamarm.arrays import Int32s, Int64s
+from streamarm.mining.kernel import helper, kernel, narrow, unsigned, wide
+
+Bytes = NDArray[np.uint8]
+
+_NIL, _ARRAY_32 = 0xC0, 0xDD
+# Random, so that no feed can be made of names that collide.
+_MULTIPLIER = secrets.randbits(62) | 1 << 62 | 1
+
+
+def _layouts() -> Int64s:
+    """By first byte: the fixed size, the bytes that hold a count, the count if none do, and what each one adds.
+
+    That is 0 for bytes that follow, 1 for the values of an array, and 2 for the keys and values of a map.
+    """
+    table = np.tile(np.array([1, 0, 0, 0]), (256, 1))
+    table[0xA0:0xC0, 0] += np.arange(32)
+    table[0x80:0xA0, 2], table[0x80:0x90, 3], table[0x90:0xA0, 3] = np.arange(32) % 16, 2, 1
+    table[0xCA:0xD9, 0] += (4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 2, 3, 5, 9, 17)
+    for first, widths in {0xC4: (1, 2, 4, 1, 2, 4), 0xD9: (1, 2, 4, 2, 4, 2, 4)}.items():
+        table[first : first + len(widths), :2] += np.array(widths)[:, None]
+    table[0xC7:0xCA, 0] += 1
+    table[0xDC:0xE0, 3] = 1, 1, 2, 2
+    return table
+
+
+_LAYOUTS = _layouts()
+
+
+class Tokens(NamedTuple):
+    """`distinct` is a msgpack array, which `codes` index."""
+
+    sizes: Int32s
+    codes: Int32s
+    distinct: bytes
+
+
+def tokens(packed: bytearray, total: int) -> Tokens | None:
+    """None unless `packed` is an array of `total` arrays or nils."""
+    most = len(packed)
+    packed += bytes(8)
+    data, words = np.frombuffer(packed, np.uint8), np.ndarray(most + 1, "<i8", packed, strides=(1,))
+    sizes, codes, gathered = np.empty(total, np.int32), np.empty(most, np.int32), np.empty(most, np.uint8)
+    cells, known = np.empty(4 * most + 1024, np.int32), np.empty((most, 3), np.int64)
+    lines, distinct, length = _number(data, words, _LAYOUTS, _MULTIPLIER, cells, known, sizes, codes, gathered)
+    if lines < 0:
+        return None
+    return Tokens(sizes, codes[:lines], bytes([_ARRAY_32, *distinct.to_bytes(4)]) + gathered[:length].tobytes())
+
+
+@helper
+def _count_at(data: Bytes, layouts: Int64s, at: int) -> int:
+    count = wide(layouts[data[at], 2])
+    for place in range(layouts[data[at], 1]):
+        count = count << 8 | wide(data[at + 1 + place])
+    return count
+
+
+@helper
+def _after(data: Bytes, layouts: Int64s, at: int) -> int:
+    pending = 1
+    while pending:
+        count, each = _count_at(data, layouts, at), layouts[data[at], 3]
+        at += layouts[data[at], 0] + (0 if each else count)
+        pending += count * each - 1
+    return at
+
+
+@helper
+def _cell_of(key: int, multiplier: int, bits: int) -> int:
+    mixed = key * multiplier
+    return wide(unsigned((mixed ^ mixed >> 32) * multiplier) >> unsigned(64 - bits))
+
+
+@kernel
+def _number(
+    data: Bytes,
+    words: Int64s,
+    layouts: Int64s,
+    multiplier: int,
+    cells: Int32s,
+    known: Int64s,
+    sizes: Int32s,
+    codes: Int32s,
+    gathered: Bytes,
+) -> tuple[int, int, int]:
+    """A row of `known` is a token's key, start and size. Up to eight bytes are their own key."""
+    bits, at, lines, distinct, length = wide(10), layouts[data[0], 0], 0, wide(0), 0
+    _spread(known, distinct, multiplier, bits, cells)
+    for basket in range(len(sizes)):
+        if layouts[data[at], 3] != 1 and data[at] != _NIL:
+            return -1, 0, 0
+        sizes[basket] = _count_at(data, layouts, at)
+        at += layouts[data[at], 0]
+        for _ in range(sizes[basket]):
+            key, first = words[unsigned(at)], data[unsigned(at)]
+            size = layouts[first, 0]
+            if layouts[first, 1] | layouts[first, 2]:
+                size = _after(data, layouts, at) - at
+            if size <= 8:
+                key <<= 64 - 8 * size
+            for offset in range(8, size, 8):
+                key *= multiplier
+                key = (key ^ key >> 32) + words[unsigned(at + min(offset, size - 8))]
+            cell = _cell_of(key, multiplier, bits)
+            code = cells[unsigned(cell)]
+            while code >= 0:
+                if known[unsigned(code), 0] == key and known[unsigned(code), 2] == size:
+                    differs = 0
+                    for offset in range(0, size if size > 8 else 0, 8):
+                        place = min(offset, size - 8)
+                        differs |= words[unsigned(at + place)] ^ words[unsigned(known[code, 1] + place)]
+                    if not differs:
+                        break
+                cell = cell + 1 & (1 << bits) - 1
+                code = cells[unsigned(cell)]
+            if code < 0:
+                code = cells[cell] = narrow(distinct)
+                known[distinct, 0], known[distinct, 1], known[distinct, 2] = key, at, size
+                for place in range(at, at + size):
+                    gathered[length] = data[place]
+                    length += 1
+                distinct += 1
+                if 4 * distinct > 1 << bits and 2 << bits <= len(cells):
+                    bits += 1
+                    _spread(known, distinct, multiplier, bits, cells)
+            codes[unsigned(lines)] = code
+            lines, at = lines + 1, at + size
+    return lines, distinct, length
+
+
+@helper
+def _spread(known: Int64s, distinct: int, multiplier: int, bits: int, cells: Int32s) -> None:
+    for cell in range(1 << bits):
+        cells[cell] = -1
+    for code in range(distinct):
+        cell = _cell_of(known[code, 0], multiplier, bits)
+        while cells[cell] >= 0:
+            cell = cell + 1 & (1 << bits) - 1
+        cells[cell] = code

@@ -1,0 +1,28 @@
+"""What an item is called. A product is its own text; anything else is a tag, so the two can never be confused."""
+
+from typing import Any, NamedTuple
+
+PRODUCT, TAXONOMY, ATTRIBUTE, QUANTITY = "product", "taxonomy", "attribute", "quantity"
+
+
+class Tag(NamedTuple):
+    """`of` is the taxonomy's level, the attribute, or the product that was bought in this quantity."""
+
+    text: str
+    kind: str
+    of: str = ""
+
+
+Name = str | Tag
+
+
+def text_of(name: Name) -> str:
+    return name if isinstance(name, str) else name.text
+
+
+def kind_of(name: Name) -> str:
+    return PRODUCT if isinstance(name, str) else name.kind
+
+
+def names_from(stored: list[Any]) -> list[Name]:
+    return [name if isinstance(name, str) else Tag(*name) for name in stored]

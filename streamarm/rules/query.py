@@ -1,0 +1,115 @@
+"""One query, for the library, the command line, HTTP and subscriptions."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import msgspec
+import numpy as np
+
+from streamarm.arrays import Mask
+from streamarm.errors import InputError
+from streamarm.rules.names import ATTRIBUTE
+from streamarm.rules.ruleset import ANTECEDENT, CONSEQUENT, WHOLE, Rules
+
+Natural = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+Texts = Annotated[tuple[str, ...], msgspec.Meta(max_length=100)]
+AnyRules = TypeVar("AnyRules", bound=Rules)
+
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq}
+_CONDITION = re.compile(r"\s*([\w-]+)\s*([<>]=?|=)=?\s*(-?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d{1,3}))?\s*(%?)\s*")
+_BEST_BY = {"strong": "lift", "substitutes": "fisher_p_less", "emerging": "trend_p", "fading": "trend_p"}
+REPEATABLE = ("antecedent", "consequent", "item", "between", "where", "measures")
+
+
+class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    antecedent: Texts = ()
+    consequent: Texts = ()
+    item: Texts = ()
+    search: Annotated[str, msgspec.Meta(max_length=1000)] = ""
+    between: Texts = ()
+    where: Texts = ()
+    form: Literal["products", "inter", "hybrid"] | None = None
+    significant: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    non_redundant: bool = False
+    unexplained: bool = False
+    measures: Texts = ()
+    sort: str | None = None
+    limit: Natural = 0
+    offset: Natural = 0
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """One value may stand for a list of one, and a number for an item."""
+        given = {key: value for key, value in values.items() if value is not None}
+        for key in given.keys() & REPEATABLE:
+            given[key] = tuple(map(str, [given[key]] if isinstance(given[key], str | int) else given[key]))
+        try:
+            return msgspec.convert(given, cls, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"bad query: {error}; the parameters are {', '.join(cls.__struct_fields__)}") from error
+
+    @property
+    def is_filtering(self) -> bool:
+        return any(getattr(self, name) for name in Query.__struct_fields__ if name not in ("sort", "measures"))
+
+    def matches(self, rules: AnyRules) -> AnyRules:
+        """The cheap filters come first."""
+        for side, texts in ((ANTECEDENT, self.antecedent), (CONSEQUENT, self.consequent), (WHOLE, self.item)):
+            for text in texts:
+                rules = rules.among(rules.index.holding(side, rules.sets.items_called(text)))
+        for words in filter(None, map(str.strip, self.search.casefold().split(","))):
+            rules = rules.among(rules.index.holding(WHOLE, _items_like(rules, words)))
+        for measure, compare, bound in map(_condition, self.where):
+            rules = rules.take(compare(rules.remembered(measure), bound))
+        if self.between:
+            rules = rules.take(_relates(rules, self.between))
+        if self.form:
+            rules = rules.take(_has_form(rules, self.form))
+        if self.significant:
+            rules = rules.take(rules.remembered("adjusted_p") <= self.significant)
+        if self.non_redundant:
+            rules = rules.take(~rules.remembered("redundant"))
+        return rules.take(~rules.remembered("explained")) if self.unexplained else rules
+
+    def page(self, matches: AnyRules, show: str = "strong") -> AnyRules:
+        sort = self.sort or _BEST_BY[show]
+        best = matches.best_first(sort, self.offset + self.limit if self.limit else None)
+        best = best.take(slice(self.offset, None)) if self.offset else best
+        asked = [name.strip() for names in self.measures for name in names.split(",")]
+        return best.with_measures(*asked, sort) if asked or sort != "lift" else best
+
+
+@lru_cache(maxsize=1024)
+def _condition(text: str) -> tuple[str, Callable[[Any, Any], Any], float]:
+    if not (match := _CONDITION.fullmatch(text.lower())):
+        raise InputError(f"a condition reads like lift>=2 or confidence<90%, not {text!r}")
+    measure, sign, digits, exponent, percent = match.groups()
+    return measure.replace("-", "_"), _COMPARISONS[sign], float(f"{digits}e{int(exponent or 0) - 2 * len(percent)}")
+
+
+def _items_like(rules: Rules, words: str) -> list[int]:
+    shown = rules.catalogue.display_names if rules.catalogue else {}
+    return [item for item, text in enumerate(rules.sets.texts) if words in f"{text}\n{shown.get(text, '')}".casefold()]
+
+
+def _relates(rules: Rules, groups: tuple[str, ...]) -> Mask:
+    if len(groups) != 2:
+        raise InputError("between takes two groups, such as shelf=A and shelf=B")
+    if rules.catalogue is None:
+        raise InputError("between needs a catalogue")
+    sets, members = rules.sets, rules.catalogue.members
+    one, other = ([item for text in (*members(group), group) for item in sets.items_called(text)] for group in groups)
+    left, right = rules.side("antecedent"), rules.side("consequent")
+    return (sets.tally(left, one) * sets.tally(right, other) + sets.tally(left, other) * sets.tally(right, one)) > 0
+
+
+def _has_form(rules: Rules, form: str) -> Mask:
+    """An inter-dimensional rule names each dimension once, and what was bought is one dimension."""
+    attributes = rules.sets.tally(rules.nodes[WHOLE], np.flatnonzero(np.array(rules.sets.kinds, str) == ATTRIBUTE))
+    bought = rules.column("length") - attributes
+    return np.asarray(
+        attributes == 0 if form == "products" else (attributes > 0) & ((bought > 1) == (form == "hybrid"))
+    )

@@ -1,0 +1,16 @@
+"""GET / and the files that the page loads."""
+
+from aiohttp import web
+
+from streamarm.web import FILES, POLICY, path_of
+
+PATHS = {"/": "index.html", **{f"/static/{name}": name for name in FILES}}
+_HEADERS = {
+    "Content-Security-Policy": f"{POLICY}; script-src 'self'; connect-src 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+async def get_file(request: web.Request) -> web.FileResponse:
+    return web.FileResponse(path_of(PATHS[request.path]), headers=_HEADERS)

@@ -1,0 +1,81 @@
+"""Baskets that stand still, ready to be mined: a file's, a settled window's, or one store's share of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from streamarm.arrays import Indexes, Int32s, Int64s, Mask
+from streamarm.mining.baskets import Baskets, counts_of
+from streamarm.mining.clashes import Clashes
+from streamarm.mining.counting import TrieCounter
+from streamarm.mining.eclat import auto
+from streamarm.mining.job import Algorithm, Job, OverBudget
+from streamarm.mining.trie import Counted, Trie
+from streamarm.rules.budget import Ladder, Result, Rung
+from streamarm.rules.frequent import Frequent
+from streamarm.stream.view import View
+
+UBIQUITOUS_SHARE = 0.8
+LEAST_BASKETS_FOR_HINTS = 100
+
+
+@dataclass(frozen=True)
+class Ground:
+    """`baskets` and `is_recent` are called only when needed: the lattice usually answers without them."""
+
+    view: View
+    total: int
+    item_counts: Int64s
+    names: Callable[[Indexes], list[Any]]
+    baskets: Callable[[], Baskets]
+    is_recent: Callable[[], Mask] | None = None
+
+    def part(self, baskets: Baskets) -> "Ground":
+        item_counts = counts_of(baskets, len(self.item_counts))
+        return replace(self, total=baskets.total, item_counts=item_counts, baskets=lambda: baskets)
+
+    @property
+    def clashes_of(self) -> Callable[[Int32s], Clashes] | None:
+        shape = self.view.shape
+        if not shape.has_hierarchy:
+            return None
+        return lambda ids: shape.clashes([n if i >= 0 else None for i, n in zip(ids, self.names(ids), strict=True)])
+
+    def job(self, rung: Rung, **options: Any) -> Job:
+        limit = self.view.thresholds.max_itemsets
+        return Job(self.baskets(), self.item_counts, self.total, *rung, limit, self.clashes_of, **options)
+
+    def named(self, counted: Counted, ids: Int32s) -> Frequent:
+        frequent, shape = Frequent(counted, self.names(ids)), self.view.shape
+        frequent.ids = ids
+        if shape.has_hierarchy:
+            frequent.broader = shape.broader(frequent.names)
+        if shape.supports:
+            frequent.needed = shape.needed(frequent.names, self.view.thresholds, self.total)
+        return frequent
+
+    def frequent(self, rung: Rung, algorithm: Algorithm = auto) -> Frequent | None:
+        """None past the budget."""
+        job = self.job(rung)
+        try:
+            return self.named(algorithm(job).counted(), job.ranking.item_of)
+        except OverBudget:
+            return None
+
+    def result(self, previous: Result | None) -> Result:
+        return Ladder(self.view.lowest, self.total).climb(self.frequent, previous)
+
+    def count(self, trie: Trie, ids: Int32s) -> Int64s:
+        """In how many of these baskets each node's itemset is. The trie's item `i` has the id `ids[i]`."""
+        counts, rank_of = np.zeros(trie.size, np.int64), np.full(len(self.item_counts), -1, np.int32)
+        rank_of[ids], counts[0], counts[trie.level(1)] = np.arange(len(ids)), self.total, self.item_counts[ids]
+        TrieCounter(trie, trie.length > 1).add(self.baskets(), rank_of, counts, 1)
+        return counts
+
+
+def ubiquitous(ground: Ground) -> list[str]:
+    """Products in nearly every basket, such as bags: anything seems to lead to them."""
+    common = np.flatnonzero(ground.item_counts >= UBIQUITOUS_SHARE * max(ground.total, LEAST_BASKETS_FOR_HINTS))
+    return sorted(name for name in ground.names(common) if isinstance(name, str))[:5]

@@ -1,0 +1,299 @@
+"""Every kind of view equals brute force over baskets that plain code has shaped: live, restarted, and in batch."""
+
+import math
+import random
+from bisect import bisect_right
+from datetime import datetime
+from itertools import combinations
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pytest
+
+import streamarm
+from streamarm.files.options import view_of
+from streamarm.formats.blocks import block_of_events
+from streamarm.formats.events import Event
+from streamarm.formats.stored import pack_block, pack_checkpoint, unpack_block, unpack_checkpoint
+from streamarm.stream.algorithms import ALGORITHMS
+from streamarm.stream.bins import Binning, labels
+from streamarm.stream.engine import Engine
+from tests.support import data, oracle
+from tests.support.model import Model
+
+ABOVE = {"a": ["ab", "abc"], "b": ["ab", "abc"], "c": ["c", "abc"], "d": ["", "de"], "e": ["e", "de"]}
+TAXONOMY = pd.DataFrame([[item, *above] for item, above in ABOVE.items()], columns=["item", "aisle", "dept"])
+START, HOUR = 1_700_000_000, 3600
+WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
+SHAPES = {
+    "exclusions": {"exclude": ["a", "F*"]},
+    "filter": {"filter": {"store": ["s1", 2]}},
+    "split": {"split_by": "store"},
+    "taxonomy": {"taxonomy": TAXONOMY},
+    "within levels": {"taxonomy": TAXONOMY, "within_levels": True},
+    "supports": {"taxonomy": TAXONOMY, "supports": {"dept": "0.45", "aisle=ab": "0.3", "f": "0.02"}},
+    "dimensions": {"dimensions": ["store", "hour", "weekday"], "timezone": "Asia/Kolkata"},
+    "static bins": {"bins": {"age": [30, 50], "quantity": [2]}},
+    "dynamic bins": {"bins": {"age": "equal-depth:3", "quantity": "clustered:2"}, "split_by": "store"},
+    "customers": {"group_by": "customer", "period": "1d", "timezone": "America/New_York", "exclude": "a"},
+}
+
+
+def feed_of(seed):
+    chance, time = random.Random(seed), START
+    for _ in range(30):
+        events = []
+        for _ in range(chance.randint(1, 12)):
+            time += chance.randint(0, 2 * HOUR)
+            attrs = {
+                "store": chance.choice(["s1", 2, "2", "s3", None]),
+                "age": chance.choice([chance.randint(18, 70), "?"]),
+            }
+            events.append(
+                {
+                    "id": str(chance.randint(0, len(events) + (time - START) // HOUR * 3)),
+                    "version": chance.randint(0, 3),
+                    "void": chance.random() < 0.06,
+                    "ts": time - chance.choice([0, 0, 0, 30 * HOUR, 90 * HOUR]),
+                    "items": [
+                        {"id": item, "qty": chance.randint(1, 3)}
+                        for item in "".join(chance.choices([*"aabcdef", "de", "bc"], k=chance.randint(0, 3)))
+                    ],
+                    "attrs": attrs | {"customer": chance.choice(["c1", "c2", "c3", "c4", None])},
+                }
+            )
+        yield events
+
+
+def ancestors(name):
+    product = name.partition(" ")[0]
+    if name.startswith("aisle="):
+        return [f"dept={dept}" for aisle, dept in ABOVE.values() if name == f"aisle={aisle}"][:1]
+    levels = [
+        f"{level}={value}" for level, value in zip(("aisle", "dept"), ABOVE.get(product, ()), strict=False) if value
+    ]
+    return [product] * (product != name) + levels
+
+
+def shaped(model, extent, shape, edges, member):
+    zone, baskets = ZoneInfo(shape.get("timezone", "UTC")), {}
+    for number, record in enumerate(model.records(**extent)):
+        lines, attrs = record["event"]["lines"], record["event"]["attrs"]
+        store, local = attrs["store"] and str(attrs["store"]), datetime.fromtimestamp(record["time"], zone)
+        if ("filter" in shape and store not in ("s1", "2")) or (
+            "split_by" in shape and store != (member or store or "")
+        ):
+            continue
+        items = {line["id"] for line in lines} - {item[0].lower() for item in shape.get("exclude", ())}
+        items |= {above for item in items for above in ancestors(item) if "taxonomy" in shape}
+        if "dimensions" in shape:
+            items |= {f"hour={local.hour}", f"weekday={WEEKDAYS[local.weekday()]}", *[f"store={store}"] * bool(store)}
+        if "bins" in shape:
+            totals = {f"{item} quantity": sum(line["qty"] for line in lines if line["id"] == item) for item in items}
+            for name, value in (totals | ({} if attrs["age"] == "?" else {"age": attrs["age"]})).items():
+                own = edges[name.split()[-1]]
+                items.add(f"{name}={labels(own)[bisect_right(own, value)]}")
+        if "group_by" in shape:
+            day = local.replace(hour=0, minute=0, second=0).timestamp()
+            if attrs["customer"] and day > model.newest - extent.get("seconds", math.inf):
+                baskets.setdefault((attrs["customer"], day), set()).update(items)
+        else:
+            baskets[number] = items
+    return list(baskets.values())
+
+
+def expected_rules(baskets, shape):
+    def is_allowed(items):
+        levels = {name.partition("=")[0] if "=" in name else "" for name in items}
+        return not any(above in items for name in items for above in ancestors(name)) and not (
+            shape.get("within_levels") and len(levels) > 1
+        )
+
+    def needed(name):
+        keys = [name, *ancestors(name), name.partition("=")[0]]
+        support = next((shape["supports"][key] for key in keys if key in shape.get("supports", {})), "0.1")
+        return oracle.min_count_for(len(baskets), support, 2)
+
+    frequent = {items: n for items, n in oracle.itemsets_by_projection(baskets, 2).items() if is_allowed(items)}
+    return {(a, c): n for (a, c), n in oracle.rules(frequent, "0.5").items() if n[0] >= min(map(needed, a + c))}
+
+
+def apply(model, events):
+    for event in events:
+        model.apply(event | {"items": [line["id"] for line in event["items"]], "lines": event["items"]}, 2e9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_live(shape, seed):
+    extent = {"seconds": 72 * HOUR} if seed % 2 or "group_by" in shape else {"baskets": 40}
+    view = view_of(shape | {"window": extent.get("baskets", "3d"), "min_support": "0.1", "min_count": 2})
+    engine, model, log, result = Engine(view), Model(), [], None
+    for step, events in enumerate(feed_of(seed)):
+        apply(model, events)
+        log.append(pack_block(block_of_events(msgspec.convert(events, list[Event]), np.full(len(events), 2 * 10**15))))
+        if step % 7 == 6:
+            checkpoint, engine = engine.checkpoint(), Engine(view, earlier=result)
+            for block in log[:-1]:
+                engine.feed(unpack_block(block))
+            assert not checkpoint or engine.restore(unpack_checkpoint(pack_checkpoint(checkpoint)))
+        engine.feed(unpack_block(log[-1]))
+        if step % 5 == 4:
+            engine.refit()
+        result = engine.result()
+        engine.prepare()
+        for member in [None, *["s1", "2", "s3"] * ("split_by" in shape)]:
+            rules = (engine.result_of(member, None) if member else result).rules
+            baskets = shaped(model, extent, shape, result.bins, member)
+            assert rules.sets.baskets == len(baskets)
+            assert oracle.as_rules(rules) == expected_rules(baskets, shape)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("name", sorted(SHAPES.keys() - {"split", "dynamic bins"}))
+def test_batch(name, algorithm):
+    shape, model, events = SHAPES[name], Model(), [event for events in feed_of(9) for event in events]
+    apply(model, events)
+    rules = streamarm.mine(events, "0.1", min_count=2, algorithm=algorithm, **shape)
+    assert oracle.as_rules(rules) == expected_rules(shaped(model, {}, shape, shape.get("bins"), None), shape) != {}
+
+
+def test_a_split_in_batch_equals_one_filter_at_a_time():
+    events = [event for events in feed_of(9) for event in events]
+    each = streamarm.mine_each(events, "store", min_count=2)
+    assert list(each) == ["2", "s1", "s3"]
+    for store, rules in each.items():
+        assert oracle.as_rules(rules) == oracle.as_rules(streamarm.mine(events, min_count=2, filter={"store": store}))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_lines_are_assembled_whatever_their_order(seed):
+    chance, miner = random.Random(seed), streamarm.Miner(8, min_count=1, max_length=3)
+    orders, cancelled = {}, set()
+    for _ in range(40):
+        events = []
+        for _ in range(chance.randint(1, 6)):
+            order, line, version = str(chance.randint(0, 3 + len(orders))), chance.randint(1, 4), chance.randint(0, 2)
+            if chance.random() < 0.04:
+                events.append({"id": order, "void": True})
+                cancelled.add(order)
+                continue
+            item = None if chance.random() < 0.1 else chance.choice("abcde")
+            events.append({"id": order, "line": line, "version": version, "items": [item], "void": item is None})
+            if order not in cancelled:
+                known = orders.setdefault(order, {}).get(line)
+                if not known or (known[1] and (item is None or version > known[0])):
+                    orders[order][line] = version, item
+        miner.update(events)
+        baskets = [
+            {item for _, item in lines.values() if item}
+            for order, lines in list(orders.items())[-8:]
+            if order not in cancelled
+        ]
+        assert oracle.as_itemsets(miner.itemsets) == oracle.itemsets(baskets, 1, 3)
+        assert miner.baskets == sum(map(bool, baskets))
+
+
+def test_a_product_named_like_a_tag_is_another_item():
+    rules = streamarm.mine(
+        [{"items": ["store=s1"], "attrs": {"store": "s1"}}, {"items": ["x", "y"]}], dimensions="store"
+    )
+    kinds = {(rule.antecedent, rule.antecedent_kinds, rule.consequent_kinds) for rule in rules}
+    assert kinds == {
+        (("store=s1",), ("product",), ("attribute",)),
+        (("store=s1",), ("attribute",), ("product",)),
+        (("x",), None, None),
+        (("y",), None, None),
+    }
+    assert [len(rules.query(form=form)) for form in ("products", "inter", "hybrid")] == [2, 2, 0]
+
+
+def test_a_rule_that_its_ancestor_predicts_is_marked():
+    taxonomy = pd.DataFrame({"item": ["skim", "whole", "oat"], "kind": ["milk"] * 3})
+    sold = {
+        ("skim", "bread"): 12,
+        ("skim",): 8,
+        ("whole", "bread"): 30,
+        ("whole",): 30,
+        ("oat", "bread"): 18,
+        ("oat",): 2,
+    }
+    rules = streamarm.mine([list(items) for items, n in sold.items() for _ in range(n)], taxonomy=taxonomy).query(
+        consequent="bread"
+    )
+    assert {rule.antecedent[0]: rule.explained for rule in rules} == {
+        "kind=milk": False,
+        "skim": True,
+        "whole": True,
+        "oat": False,
+    }
+    assert len(rules.query(unexplained=True)) == 2
+
+
+def test_the_groceries_taxonomy_equals_an_independent_count():
+    path = data.dataset("groceries_taxonomy.csv")
+    above = {item.strip(): (f"level2={two}", f"level1={one}") for item, two, one in pd.read_csv(path).to_numpy()}
+    above |= {two: (one,) for two, one in above.values()}
+    baskets = [
+        {*basket, *(name for item in basket for name in above[item])} for basket in data.baskets_of("groceries.csv")
+    ]
+    frequent = oracle.itemsets_by_projection(baskets, 492)
+    frequent = {
+        items: n for items, n in frequent.items() if not any(x in items for item in items for x in above.get(item, ()))
+    }
+    rules = streamarm.mine(data.dataset("groceries.csv"), "5%", taxonomy=path)
+    assert oracle.as_rules(rules) == oracle.rules(frequent, "0.5")
+    assert oracle.as_itemsets(streamarm.Itemsets.of(rules.frequent)) == frequent
+
+
+@pytest.mark.parametrize(
+    ("method", "values", "min_count", "edges"),
+    [
+        ("equal-depth:4", range(100), 1, (25, 50, 75)),
+        ("equal-depth:4", [1] * 90 + [2] * 5 + [3] * 5, 1, (2,)),
+        ("clustered:3", [1, 2, 3] * 30 + [50, 51] * 4 + [90.5, 91] * 4, 1, (50.0, 90.5)),
+        ("clustered:3", [1, 2, 3] * 30 + [50, 51] * 4 + [90.5, 91] * 4, 10, (50.0,)),
+    ],
+)
+def test_dynamic_bins(method, values, min_count, edges):
+    assert Binning.parse("age", method).fit(np.array(values, float), min_count) == edges
+
+
+def test_substitutes_equal_brute_force_live_and_in_batch():
+    chance, miner, sold = random.Random(3), streamarm.Miner(600, min_count=8, substitutes=True), []
+    for _ in range(15):
+        new = [
+            [chance.choice(["cola", "pepsi", "tea"]), *basket] for basket in data.shop(100, chance.randint(0, 1), 12)
+        ]
+        miner.update(new)
+        window = (sold := sold + new)[-600:]
+        counts, expected = oracle.itemsets(window, 1, 2), {}
+        for a, b in combinations(sorted({item for basket in window for item in basket}), 2):
+            both, chance_alone = counts.get((a, b), 0), counts[a,] * counts[b,]
+            if (
+                min(counts[a,], counts[b,]) >= 8
+                and chance_alone >= 8 * len(window)
+                and 2 * both * len(window) <= chance_alone
+            ):
+                expected |= {((a,), (b,)): (both, counts[a,], counts[b,]), ((b,), (a,)): (both, counts[b,], counts[a,])}
+        assert oracle.as_rules(miner.show("substitutes")) == expected
+    assert oracle.as_rules(streamarm.mine(window, min_count=8, show="substitutes")) == expected
+    assert expected[("cola",), ("pepsi",)][0] == 0
+
+
+def test_a_promotion_emerges_and_later_fades():
+    miner, pair, sold = streamarm.Miner(6000, recent=1000), (("gin",), ("tonic",)), data.shop(9000)
+    miner.update(sold[:6000])
+    assert len(miner.show("emerging")) == len(miner.show("fading")) == 0
+    for basket in sold[6000:8000:5]:
+        basket += ["gin", "tonic"]
+    miner.update(sold[6000:7000])
+    assert oracle.as_rules(miner.show("emerging"))[pair] == (200, 200, 200)
+    assert all("gin" in a + c or "tonic" in a + c for a, c in oracle.as_rules(miner.show("emerging")))
+    miner.update(sold[7000:])
+    assert len(miner.show("emerging")) == 0
+    [rule] = miner.show("fading").query(antecedent="gin", consequent="tonic", where="length=2")
+    assert (rule.count, rule.recent_count, rule.earlier_count, rule.growth) == (400, 0, 400, 0)
+    assert list(streamarm.mine(sold[3000:], recent=1000, show="fading").query()) == list(miner.show("fading").query())

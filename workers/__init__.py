@@ -1,0 +1,1 @@
+"""One entry point for each role. All take the flags, variables and file of `streamarm run`."""
