@@ -191,7 +191,7 @@ def _csv_tables(stream: text.Utf8, separator: str, layout: Layout) -> Iterator[A
                     pyarrow.csv.ReadOptions(
                         column_names=list(map(str, range(len(layout.header)))), block_size=4 << 20, use_threads=False
                     ),
-                    pyarrow.csv.ParseOptions(separator, newlines_in_values=True, invalid_row_handler=keep_aside),
+                    pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=keep_aside),
                     pyarrow.csv.ConvertOptions(
                         include_columns=names, column_types=dict.fromkeys(names, pyarrow.string())
                     ),

@@ -18,7 +18,7 @@ from streamarm.errors import InputError
 HEAD_BYTES = 1 << 20
 LINES_TO_INSPECT = 1000
 PIPE_PATIENCE_SECONDS = 1
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def as_text(stream: io.BufferedReader, encoding: str | None, notes: list[str]) -
         if "1252" in encoding:
             notes.append("read as Windows-1252; if names look wrong, name the --encoding")
     try:
-        return io.TextIOWrapper(stream, "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding)
+        return io.TextIOWrapper(stream, "utf-8-sig" if encoding.lower() in ("ascii", "utf-8", "utf8") else encoding)
     except LookupError as error:
         raise InputError(f"there is no encoding {encoding!r}; try utf-8, utf-16 or cp1252") from error
 
