@@ -1,9 +1,9 @@
 """Apply a mapping. Only the mapped fields go on, so nothing else of a message is logged or dead-lettered."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import accumulate, chain, compress, pairwise, repeat
+from itertools import accumulate, chain, compress, count, islice, pairwise, repeat
 from typing import Any
 
 import msgspec
@@ -11,85 +11,90 @@ import msgspec
 from streamarm.errors import InputError
 from streamarm.feeds.mapping import FeedMapping
 from streamarm.feeds.paths import Path, compiled, truths
-from streamarm.formats import events
-from streamarm.formats.events import MSGPACK_CONTAINERS, UNREADABLE, Batch, Event, Line, Rejection, explain, time_us
-from streamarm.formats.limits import MAX_EVENTS_PER_BODY, check_document
+from streamarm.formats import events, limits
+from streamarm.formats.events import BOM, UNREADABLE, Batch, Event, Line, Rejection, codec_of, explain, time_us
 from streamarm.stream.shape import time_zone
 from streamarm.stream.span import DAY_US, SECOND_US
 
 # A clock may be this fast before its order is taken as meant for later.
 SCHEDULED_AFTER_US = 300 * SECOND_US
 MAX_SCHEDULED_US = 366 * DAY_US
+# Each path passes over this many orders while they are still in the processor's cache.
+ORDERS_AT_ONCE = 128
 _SCALARS = {str, int, float, bool, type(None)}
 
 
 class Feed:
     def __init__(self, name: str, mapping: FeedMapping) -> None:
         self.name, self.mapping = name, mapping
-        self._zone = time_zone(mapping.timezone) if mapping.timezone else None
         try:
+            if (mapping.schedule or mapping.void or mapping.line) and not mapping.id:
+                raise InputError("schedule, void and line need an id")
+            self._zone = time_zone(mapping.timezone) if mapping.timezone else None
             names = "each", "keep", "line", "version", "ts", "void", "lines", "keep_line", "item", "qty"
-            self._paths = {key: compiled(text) for key in names if (text := getattr(mapping, key))}
-            self._ids = list(map(compiled, [mapping.id] if isinstance(mapping.id, str) else mapping.id or ()))
+            texts = {key: getattr(mapping, key) or ("@" if key in ("each", "lines", "item") else "") for key in names}
+            self._paths = {key: compiled(text) for key, text in texts.items() if text}
+            self._ids = list(
+                map(compiled, filter(None, [mapping.id]) if isinstance(mapping.id, str) else mapping.id or ())
+            )
             self._refusals = [(compiled(condition), message) for condition, message in mapping.reject.items()]
             attrs = mapping.attrs
             self._attrs = compiled(attrs) if isinstance(attrs, str) else {key: compiled(x) for key, x in attrs.items()}
         except InputError as error:
             raise InputError(f"feed {name}: {error}") from error
 
-    def decode(self, records: Sequence[bytes], arrival_us: int) -> Batch:
+    def decode(self, records: Sequence[bytes], arrival_us: int, *, is_one_body: bool = False) -> Batch:
         """Each record is a message or an array of them, in JSON or msgpack. Rejections are numbered by event."""
-        messages: list[Any] = []
-        for record in records:
-            try:
-                check_document(record)
-                is_msgpack = record[:1] and record[0] in MSGPACK_CONTAINERS
-                message = (
-                    msgspec.msgpack.decode(record)
-                    if is_msgpack
-                    else msgspec.json.decode(record.removeprefix(events.BOM))
-                )
-            except (*UNREADABLE, InputError, TypeError) as error:
-                message = _Unreadable(f"the message cannot be read ({len(record):,} bytes): {explain(error)}")
-            messages += message if type(message) is list else [message]
-        documents = list(chain.from_iterable(map(_as_list, self._paths["each"](messages), messages)))
-        if len(documents) > MAX_EVENTS_PER_BODY:
-            return Batch(rejections=[Rejection(0, f"a delivery may hold {MAX_EVENTS_PER_BODY:,} events", b"")])
+        excesses, documents = limits.excesses(records), list[Any]()
+        decoded = [
+            _Unreadable(excesses[number]) if number in excesses else _messages(record)
+            for number, record in enumerate(records)
+        ]
+        for messages in self._unwrapped(decoded):
+            documents += messages if len(messages) <= limits.MAX_EVENTS_PER_BODY else [_TOO_MANY]
+            if is_one_body:
+                limits.check_count(len(documents))
         return self._batch(documents, arrival_us)
 
-    def _batch(self, documents: list[Any], arrival_us: int) -> Batch:
-        causes = [
-            None if type(each) is dict else str(each) if type(each) is _Unreadable else "a message must be an object"
-            for each in documents
-        ]
-        for condition, message in self._refusals:
-            causes = [
-                cause or (message if met else None)
-                for cause, met in zip(causes, truths(condition(documents)), strict=True)
-            ]
-        voids = truths(self._column("void", documents))
-        keeps = truths(self._paths["keep"](documents)) if "keep" in self._paths else repeat(True)
-        numbers = [
-            n
-            for n, (cause, void, keep) in enumerate(zip(causes, voids, keeps, strict=False))
-            if not cause and (void or keep)
-        ]
-        mapped = self._events([documents[number] for number in numbers], [voids[number] for number in numbers])
+    def _unwrapped(self, decoded: list[Any]) -> Iterator[list[Any]]:
+        """Each record's orders."""
+        arrays = [each if type(each) is list else [each] for each in decoded]
+        arrays = [array if len(array) <= limits.MAX_EVENTS_PER_BODY else [_TOO_MANY] for array in arrays]
+        messages = list(chain.from_iterable(arrays))
+        orders = map(_as_list, self._paths["each"](messages), messages)
+        return (list(chain.from_iterable(islice(orders, len(array)))) for array in arrays)
 
-        horizon_us = arrival_us + (MAX_SCHEDULED_US if self.mapping.schedule else 0)
-        batch = events.from_json(msgspec.json.encode(mapped), horizon_us)
-        batch.rejections = [rejection._replace(number=numbers[rejection.number]) for rejection in batch.rejections]
-        batch.rejections = sorted(
-            [*batch.rejections, *(Rejection(n, cause, b"") for n, cause in enumerate(causes) if cause)]
-        )
+    def _batch(self, documents: list[Any], arrival_us: int) -> Batch:
+        refused: list[Rejection] = []
+        numbers: list[int] = []
+        mapped: list[Event] = []
+        for first in range(0, len(documents), ORDERS_AT_ONCE):
+            orders = documents[first : first + ORDERS_AT_ONCE]
+            causes, voids = self._causes(orders), truths(self._column("void", orders))
+            keeps = truths(self._paths["keep"](orders)) if "keep" in self._paths else repeat(True)
+            verdicts = zip(orders, causes, voids, keeps, strict=False)
+            is_taken = [order is not None and not cause and (void or keep) for order, cause, void, keep in verdicts]
+            refused += (Rejection(number, cause, b"") for number, cause in enumerate(causes, first) if cause)
+            numbers += compress(count(first), is_taken)
+            mapped += self._events(list(compress(orders, is_taken)), list(compress(voids, is_taken)))
+
+        batch = events.from_events(mapped, arrival_us + (MAX_SCHEDULED_US if self.mapping.schedule else 0))
+        invalid = (rejection._replace(number=numbers[rejection.number]) for rejection in batch.rejections)
+        batch.rejections = sorted([*invalid, *refused])
         batch.skipped = len(documents) - len(batch.events) - len(batch.rejections)
         if self.mapping.schedule:
-            is_later = [
-                not event.void and time_us(event.ts) > arrival_us + SCHEDULED_AFTER_US for event in batch.events
-            ]
+            is_later = [time_us(event.ts) > arrival_us + SCHEDULED_AFTER_US for event in batch.events]
             batch.scheduled = list(compress(batch.events, is_later))
             batch.events = [event for event, later in zip(batch.events, is_later, strict=True) if not later]
         return batch
+
+    def _causes(self, orders: list[Any]) -> list[str | None]:
+        """Why each is rejected, if it is."""
+        causes = [None if type(order) is dict else _why_no_order(order) for order in orders]
+        for condition, message in self._refusals:
+            is_met = truths(condition(orders))
+            causes = [cause or (message if met else None) for cause, met in zip(causes, is_met, strict=True)]
+        return causes
 
     def _events(self, documents: list[Any], voids: list[bool]) -> list[Event]:
         """Not yet validated. An id that is mapped must be there, or a redelivery would count twice."""
@@ -99,51 +104,32 @@ class Feed:
             ids = [_MISSING if value in (None, "") else value for value in ids]
         lines = _scalars(self._column("line", documents))
         versions = _each(self._version, self._column("version", documents), {int, type(None)})
-        times = [
-            None if void else time
-            for void, time in zip(voids, _each(self._time, self._column("ts", documents), {type(None)}), strict=True)
-        ]
-        return list(
-            map(
-                Event,
-                self._items(documents, voids),
-                ids,
-                lines,
-                versions,
-                [void or None for void in voids],
-                times,
-                self._attributes(documents),
-            )
-        )
+        times = _each(self._time, self._column("ts", documents), {type(None)})
+        times = [None if void else time for void, time in zip(voids, times, strict=True)]
+        items, attrs = self._items(documents, voids), self._attributes(documents)
+        return list(map(Event, items, ids, lines, versions, [void or None for void in voids], times, attrs))
 
     def _items(self, documents: list[Any], voids: list[bool]) -> list[Any]:
         found = self._paths["lines"](documents)
         baskets = [each if type(each) is list else [] if each is None else [each] for each in found]
         lines = list(chain.from_iterable(baskets))
         items = _scalars(self._paths["item"](lines))
-        if "keep_line" in self._paths:
-            items = [
-                item if kept else None
-                for item, kept in zip(items, truths(self._paths["keep_line"](lines)), strict=True)
-            ]
+        if "keep_line" in self._paths and not all(kept := self._paths["keep_line"](lines)):
+            items = [item if is_kept else None for item, is_kept in zip(items, truths(kept), strict=True)]
         if "qty" in self._paths:
-            quantities = self._paths["qty"](lines)
-            items = [
-                item if qty in _ONE else Line(item, _quantity(qty)) for item, qty in zip(items, quantities, strict=True)
-            ]
+            quantities = zip(items, self._paths["qty"](lines), strict=True)
+            items = [item if qty in _ONE else Line(item, _quantity(qty)) for item, qty in quantities]
         spans = pairwise(accumulate(map(len, baskets), initial=0))
         return [
             None if void or each is None else items[start:end]
             for (start, end), each, void in zip(spans, found, voids, strict=True)
         ]
 
-    def _attributes(self, documents: list[Any]) -> list[Any]:
+    def _attributes(self, documents: list[Any]) -> Iterable[Any]:
         if not isinstance(self._attrs, dict):
-            return self._attrs(documents)
+            return map(_flat, self._attrs(documents))
         columns = [_scalars(path(documents)) for path in self._attrs.values()]
-        return [dict(zip(self._attrs, row, strict=True)) for row in zip(*columns, strict=True)] or [None] * len(
-            documents
-        )
+        return map(dict, map(zip, repeat(self._attrs), zip(*columns, strict=True))) if columns else repeat(None)
 
     def _column(self, name: str, documents: list[Any]) -> list[Any]:
         path: Path | None = self._paths.get(name)
@@ -172,12 +158,35 @@ class _Unreadable(str):
     __slots__ = ()
 
 
+_TOO_MANY = _Unreadable(limits.TOO_MANY_EVENTS)
 _MISSING: Any = []
-_ONE = (1, None, "1")
+_ONE = (1, "1", None)
+
+
+def _messages(record: bytes) -> Any:
+    try:
+        return codec_of(record).anything(record.removeprefix(BOM))
+    except (*UNREADABLE, TypeError) as error:
+        return _Unreadable(f"the message cannot be read ({len(record):,} bytes): {explain(error)}")
 
 
 def _as_list(found: Any, message: Any) -> list[Any]:
-    return found if type(found) is list else [message if found is None else found]
+    if type(message) is _Unreadable or found is None:
+        return [message]
+    return found if type(found) is list else [found]
+
+
+def _why_no_order(document: Any) -> str | None:
+    """A null is a tombstone, which is skipped."""
+    if type(document) is _Unreadable:
+        return str(document)
+    return None if document is None else "a message must be an object"
+
+
+def _flat(attrs: Any) -> Any:
+    if type(attrs) is dict and set(map(type, attrs)) <= {str}:
+        return dict(zip(attrs, _scalars(list(attrs.values())), strict=True))
+    return None if attrs is None else _MISSING
 
 
 def _each(convert: Callable[[Any], Any], values: list[Any], ready: set[type]) -> list[Any]:

@@ -1,7 +1,7 @@
 """The event format, and what makes an event acceptable."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -11,14 +11,8 @@ import msgspec
 from msgspec import Meta
 
 from streamarm.errors import InputError
-from streamarm.formats.limits import (
-    MAX_ATTRS,
-    MAX_EVENTS_PER_BODY,
-    MAX_ITEMS_PER_BASKET,
-    MAX_TEXT_LENGTH,
-    check_count,
-    check_document,
-)
+from streamarm.formats import limits
+from streamarm.formats.limits import MAX_ATTRS, MAX_EVENTS_PER_BODY, MAX_ITEMS_PER_BASKET, MAX_TEXT_LENGTH
 from streamarm.stream.span import DAY_US, NO_TIME, SECOND_US
 
 MAX_AHEAD_US = DAY_US
@@ -75,15 +69,23 @@ class _Codec:
         self.own_fields, self.encode = decoder(msgspec.defstruct("OwnFields", fields)).decode, encode
         self.event = decoder(Event).decode
         self.events = decoder(list[Event]).decode
+        self.anything = decoder(Any).decode
         self.split = decoder(list[msgspec.Raw]).decode
 
 
+_Decode = Callable[[Any], Event]
 _JSON = _Codec(msgspec.json.Decoder, msgspec.json.encode)
 _MSGPACK = _Codec(msgspec.msgpack.Decoder, msgspec.msgpack.encode)
 _MSGPACK_ARRAYS = frozenset((*range(0x90, 0xA0), 0xDC, 0xDD))
-MSGPACK_CONTAINERS = _MSGPACK_ARRAYS | {*range(0x80, 0x90), 0xDE, 0xDF}
+_MSGPACK_CONTAINERS = _MSGPACK_ARRAYS | {*range(0x80, 0x90), 0xDE, 0xDF}
 UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 BOM = b"\xef\xbb\xbf"
+_PLAINER = {
+    "Expected `int | str | null`, got `array` - at `$.id`": "`id` is missing, or is no string or number",
+    "Expected `datetime` with a timezone component - at `$.ts`": (
+        "`ts` has no time zone; add Z or an offset, or give the feed a `timezone`"
+    ),
+}
 
 
 def from_json(body: bytes, arrival_us: int) -> Batch:
@@ -101,8 +103,9 @@ def from_ndjson(body: bytes, arrival_us: int) -> Batch:
 def lines_of(body: bytes) -> list[bytes]:
     """Blank lines are not events."""
     lines = body.removeprefix(BOM).split(b"\n", 2 * MAX_EVENTS_PER_BODY)
-    check_count(len(lines) // 2 + (len(lines) > 2 * MAX_EVENTS_PER_BODY))
-    check_count(len(lines := list(filter(bytes.strip, lines))))
+    limits.check_count(len(lines) // 2 + (len(lines) > 2 * MAX_EVENTS_PER_BODY))
+    limits.check_count(len(lines := list(filter(bytes.strip, lines))))
+    limits.check_containers(lines)
     return lines
 
 
@@ -115,12 +118,15 @@ def from_msgpack(body: bytes, arrival_us: int) -> Batch:
 def from_records(records: Sequence[bytes], arrival_us: int) -> Batch:
     """One event a record, each in JSON or msgpack."""
 
-    def decode(record: bytes) -> Any:
-        return _codec_of(record).event(record)
+    first = codec_of(records[0] if records else b"")
+    return _from_parts(records, first.event, arrival_us, lambda record: codec_of(record).event(record))
 
-    codec = _codec_of(records[0] if records else b"")
-    uniform = _if_all_good(lambda: list(map(codec.event, records)), arrival_us)
-    return uniform or _one_by_one(records, decode, arrival_us)
+
+def from_events(unchecked: list[Event], arrival_us: int) -> Batch:
+    """Events that were built from another format's values. They are validated as if they had been sent."""
+    encode = _JSON.encode
+    batch = _if_all_good(lambda: _JSON.events(encode(unchecked)), arrival_us)
+    return batch or _one_by_one(list(map(encode, unchecked)), _JSON.event, arrival_us, {})
 
 
 def time_us(ts: float | datetime | None) -> int:
@@ -155,14 +161,14 @@ def fault(event: Event, arrival_us: int) -> str | None:
 
 
 def _from_array(codec: _Codec, body: bytes, arrival_us: int) -> Batch:
-    check_document(body)
+    if (parts := limits.elements_if_too_deep(body)) is not None:
+        return _from_parts(parts, codec.event, arrival_us)
     if batch := _if_all_good(lambda: codec.events(body), arrival_us):
         return batch
     try:
-        parts = codec.split(body)
+        return _one_by_one(codec.split(body), codec.event, arrival_us, {})
     except UNREADABLE as error:
         raise InputError(f"the body cannot be split into events: {explain(error)}") from error
-    return _one_by_one(parts, codec.event, arrival_us)
 
 
 def _if_all_good(decode: Callable[[], list[Event]], arrival_us: int) -> Batch | None:
@@ -175,13 +181,18 @@ def _if_all_good(decode: Callable[[], list[Event]], arrival_us: int) -> Batch | 
     return None if any(fault(event, arrival_us) for event in doubtful) else Batch(events)
 
 
-def _from_parts(parts: Sequence[Any], decode: Callable[[Any], Event], arrival_us: int) -> Batch:
-    return _if_all_good(lambda: list(map(decode, parts)), arrival_us) or _one_by_one(parts, decode, arrival_us)
+def _from_parts(parts: Sequence[bytes], decode: _Decode, arrival_us: int, decode_odd: _Decode | None = None) -> Batch:
+    excesses = limits.excesses(parts)
+    batch = None if excesses else _if_all_good(lambda: list(map(decode, parts)), arrival_us)
+    return batch or _one_by_one(parts, decode_odd or decode, arrival_us, excesses)
 
 
-def _one_by_one(parts: Sequence[Any], decode: Callable[[Any], Event], arrival_us: int) -> Batch:
+def _one_by_one(parts: Sequence[Any], decode: _Decode, arrival_us: int, excesses: Mapping[int, str]) -> Batch:
     batch = Batch()
     for number, part in enumerate(parts):
+        if number in excesses:
+            batch.rejections.append(Rejection(number, excesses[number], b""))
+            continue
         try:
             event = decode(part)
             problem = fault(event, arrival_us)
@@ -197,19 +208,18 @@ def _one_by_one(parts: Sequence[Any], decode: Callable[[Any], Event], arrival_us
 def _own_fields(record: bytes) -> bytes:
     """A message of another format, sent here by mistake, may hold a customer's details. Those are not kept."""
     try:
-        codec = _codec_of(record)
+        codec = codec_of(record)
         return codec.encode(codec.own_fields(record))
     except UNREADABLE:
         return record
 
 
-def _codec_of(record: bytes) -> _Codec:
-    return _MSGPACK if record and record[0] in MSGPACK_CONTAINERS else _JSON
+def codec_of(record: bytes) -> _Codec:
+    return _MSGPACK if record and record[0] in _MSGPACK_CONTAINERS else _JSON
 
 
 def explain(error: Exception) -> str:
-    if str(error) == "Expected `int | str | null`, got `array` - at `$.id`":
-        return "`id` is missing, or is no string or number"
-    if isinstance(error, RecursionError):
-        return "the event is nested too deeply"
-    return "the event is not valid UTF-8" if isinstance(error, UnicodeError) else str(error)
+    """Never with a value from the event."""
+    if isinstance(error, RecursionError | UnicodeError):
+        return limits.TOO_DEEP if isinstance(error, RecursionError) else "the event is not valid UTF-8"
+    return _PLAINER.get(str(error), str(error))

@@ -1,8 +1,12 @@
-"""What one delivery may hold. A large body is measured before anything is built from it."""
+"""What one delivery may hold. It is measured before anything is built from it."""
 
-import numpy as np
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from streamarm.errors import InputError
+
+if TYPE_CHECKING:
+    from streamarm.formats.outline import Outline
 
 MAX_BODY_BYTES = 32 << 20
 MAX_EVENTS_PER_BODY = 500_000
@@ -10,23 +14,52 @@ MAX_ITEMS_PER_BASKET = 10_000
 MAX_TEXT_LENGTH = 1000
 MAX_ATTRS = 200
 MAX_CONTAINERS = 3_000_000
-# No JSON this short can pass a limit on counts.
-_SMALL_BYTES = 2 * MAX_EVENTS_PER_BODY
+MAX_DEPTH = 64
+
+TOO_DEEP = f"an event may be nested {MAX_DEPTH} levels deep"
+TOO_MANY_EVENTS = f"a body may hold {MAX_EVENTS_PER_BODY:,} events"
+_TOO_MANY_CONTAINERS = f"a body may hold {MAX_CONTAINERS:,} arrays and objects"
 
 
 def check_count(events: int) -> None:
     if events > MAX_EVENTS_PER_BODY:
-        raise InputError(f"a body may hold {MAX_EVENTS_PER_BODY:,} events, not {events:,}")
+        raise InputError(TOO_MANY_EVENTS)
 
 
-def check_document(body: bytes) -> None:
-    """For a JSON or msgpack document that is decoded whole."""
-    if body[:1] == b"\xdd":
-        check_count(int.from_bytes(body[1:5]))
-    elif len(body) > _SMALL_BYTES and body[0] < 0x80:
-        from streamarm.formats.outline import outline
+def check_containers(records: Sequence[bytes]) -> None:
+    """Of the records of one body, together."""
+    if sum(map(len, records)) > MAX_CONTAINERS and _outline(records).containers.sum() > MAX_CONTAINERS:
+        raise InputError(_TOO_MANY_CONTAINERS)
 
-        elements, containers = outline(np.frombuffer(body, np.uint8))
-        check_count(elements)
-        if containers > MAX_CONTAINERS:
-            raise InputError(f"a body may hold {MAX_CONTAINERS:,} arrays and objects, not {containers:,}")
+
+def elements_if_too_deep(array: bytes) -> list[bytes] | None:
+    """An array's events, if one of them is too deep for a decoder to get past it. Raises for the other limits."""
+    from streamarm.formats.outline import elements_of
+
+    _, [events], [containers], [depth] = _outline([array])
+    check_count(events)
+    if containers > MAX_CONTAINERS:
+        raise InputError(_TOO_MANY_CONTAINERS)
+    if depth <= MAX_DEPTH + 1:
+        return None
+    if (elements := elements_of(array, events)) is None:
+        raise InputError(TOO_DEEP)
+    return elements
+
+
+def excesses(records: Sequence[bytes]) -> dict[int, str]:
+    """The records that are past a limit, by their number."""
+    found = _outline(records)
+    causes = {
+        TOO_DEEP: found.depths > MAX_DEPTH,
+        _TOO_MANY_CONTAINERS: found.containers > MAX_CONTAINERS,
+        f"a record may have {MAX_BODY_BYTES >> 20} MB": found.lengths > MAX_BODY_BYTES,
+    }
+    return {number: cause for cause, is_past in causes.items() for number in is_past.nonzero()[0].tolist()}
+
+
+def _outline(records: Sequence[bytes]) -> "Outline":
+    """Commands that only need the limits do not load the compiler."""
+    from streamarm.formats.outline import outline
+
+    return outline(records)

@@ -1,7 +1,6 @@
 """Accepted events become blocks in the log."""
 
 import asyncio
-import uuid
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeVar
@@ -50,10 +49,7 @@ async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], clai
         for rejection in batch.rejections[-MAX_LETTERS:]
     ]
     later = [
-        (
-            time_us(event.ts) / SECOND_US,
-            msgspec.json.encode(msgspec.structs.replace(event, id=event.id or uuid.uuid4().hex)),
-        )
+        (time_us(event.ts) / SECOND_US, msgspec.json.encode(event))
         for delivery in deliveries
         for event in delivery.batch.scheduled
     ]

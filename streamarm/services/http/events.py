@@ -43,7 +43,8 @@ async def post_feed(commit: GroupCommit, feed: Feed, request: web.Request) -> we
             raise web.HTTPUnauthorized(text=f"{header} is not this body's signature")
 
     def decode(body: bytes, arrival_us: int) -> Batch:
-        return feed.decode(events.lines_of(body) if _media_type(request) in _NDJSON else [body], arrival_us)
+        records = events.lines_of(body) if _media_type(request) in _NDJSON else [body]
+        return feed.decode(records, arrival_us, is_one_body=True)
 
     return await _deliver(commit, request, body, decode, feed)
 
