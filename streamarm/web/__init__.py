@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 SHARED_SCRIPTS = ("plotly.min.js", "format.js", "charts.js", "detail.js", "explorer.js")
-FILES = ("page.css", *SHARED_SCRIPTS, "daemon.js", "live.js")
+FILES = ("page.css", *SHARED_SCRIPTS, "daemon.js", "items.js", "cart.js", "news.js", "health.js", "live.js")
 # Plotly sets styles on its elements.
 POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src data: blob:; base-uri 'none'; form-action 'none'"

@@ -1,39 +1,48 @@
 // Requests to the daemon. A failed one gives null, and the page carries on.
 "use strict";
 
+const PATIENCE_MS = 15_000;
+// The daemon sends a heartbeat every ten seconds.
+const SILENCE_MS = 30_000;
+
 const daemon = {
   onProblem: () => {},
 
-  async request(path, query, signal) {
+  async request(path, query, signal, headers = {}) {
     const given = Object.entries({ view: place.get("view"), ...query });
     const parameters = new URLSearchParams(given.flatMap(([name, value]) => (
       [value].flat().filter((each) => each || each === 0).map((each) => [name, each]))));
     const token = sessionStorage.getItem("token");
     try {
-      const response = await fetch(`v1/${path}?${parameters}`, { signal, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+      const response = await fetch(`v1/${path}?${parameters}`, { signal, headers: token ? { ...headers, Authorization: `Bearer ${token}` } : headers });
       if (response.ok) return response;
-      this.onProblem(response.status, (await response.json()).error);
-    } catch {
-      if (!signal?.aborted) this.onProblem(0, "");
+      const { error = response.statusText } = await response.json().catch(() => ({}));
+      if (token === sessionStorage.getItem("token")) this.onProblem(response.status, error);
+    } catch (error) {
+      if (error.name !== "AbortError") this.onProblem(0, "");
     }
     return null;
   },
 
+  // An answer about the view that the user has just left is no answer.
   async json(path, query) {
-    return (await this.request(path, query))?.json().catch(() => null) ?? null;
+    const view = place.get("view");
+    const answer = await (await this.request(path, query, AbortSignal.timeout(PATIENCE_MS)))?.json().catch(() => null);
+    return (view === place.get("view") && answer) || null;
   },
 
   // EventSource cannot send the token, so the stream is read by hand.
-  async follow(onUpdate, signal) {
-    const response = await this.request("updates", { format: "news" }, signal);
-    if (!response) return;
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let pending = ""; ;) {
+  async* news(lastId, connection) {
+    const response = await this.request("updates", { format: "news" }, connection.signal, lastId ? { "Last-Event-ID": lastId } : {});
+    const reader = response?.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let pending = ""; reader;) {
+      const silence = setTimeout(() => connection.abort(), SILENCE_MS);
       const { value, done } = await reader.read().catch(() => ({ done: true }));
+      clearTimeout(silence);
       if (done) return;
       const lines = (pending + value).split("\n");
       pending = lines.pop();
-      for (const line of lines) if (line.startsWith("data: ")) onUpdate(JSON.parse(line.slice(6)));
+      for (const line of lines) if (line.startsWith("data: ") && !connection.signal.aborted) yield JSON.parse(line.slice(6));
     }
   },
 };

@@ -1,8 +1,9 @@
 // The table, its filters and the pictures. A source answers `rules(query)` and `csv(query)`, and perhaps `follow(rule)`.
 "use strict";
 
-const PAGE_ROWS = 15;
+const PAGE_ROWS = 12;
 const PLOTTED = 600;
+const TYPING_MS = 120;
 
 // All state that is worth a link lives in the URL.
 const place = {
@@ -22,22 +23,35 @@ class Explorer {
   constructor(source) {
     this.source = source;
     this.turn = 0;
-    this.fields = [...byId("filters").elements];
-    for (const field of this.fields) field[field.type === "checkbox" ? "checked" : "value"] = place.get(field.name);
-    byId("filters").oninput = () => this.change(Object.fromEntries(this.fields.map((field) => (
-      [field.name, field.type === "checkbox" ? field.checked : field.value]))));
-    byId("filters").onsubmit = (event) => event.preventDefault();
+    const filters = byId("filters");
+    const valueKey = (field) => (field.type === "checkbox" ? "checked" : "value");
+    for (const field of filters.elements) field[valueKey(field)] = place.get(field.name);
+    filters.oninput = ({ target }) => this.filter({ [target.name]: target[valueKey(target)] });
+    filters.onsubmit = (event) => event.preventDefault();
     for (const button of document.querySelectorAll("[data-sort]")) button.onclick = () => this.change({ sort: button.dataset.sort });
     byId("previous").onclick = () => this.change({ page: this.page - 1 });
     byId("next").onclick = () => this.change({ page: this.page + 1 });
     byId("export").onclick = () => this.download();
-    const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-    const paint = (isDark) => { document.documentElement.dataset.theme = isDark ? "dark" : "light"; };
-    paint(place.get("theme") ? place.get("theme") === "dark" : prefersDark.matches);
-    byId("theme").onclick = () => {
-      paint(document.documentElement.dataset.theme !== "dark");
-      this.change({ theme: document.documentElement.dataset.theme, page: this.page });
+    document.onkeydown = (event) => {
+      if (event.key !== "/" || event.target.matches("input, select")) return;
+      event.preventDefault();
+      filters.search.focus();
     };
+    this.followTheme();
+  }
+
+  followTheme() {
+    const [system, root] = [matchMedia("(prefers-color-scheme: dark)"), document.documentElement];
+    const paint = () => {
+      root.dataset.theme = place.get("theme") || (system.matches ? "dark" : "light");
+      if (this.shown) this.draw();
+    };
+    byId("theme").onclick = () => {
+      place.set({ theme: root.dataset.theme === "dark" ? "light" : "dark" });
+      paint();
+    };
+    system.onchange = paint;
+    paint();
   }
 
   get page() {
@@ -48,7 +62,7 @@ class Explorer {
     const least = (name, unit) => (parseFloat(place.get(name)) > 0 ? [`${name}>=${parseFloat(place.get(name))}${unit}`] : []);
     return {
       search: place.get("search"),
-      where: [...least("confidence", "%"), ...least("lift", "")],
+      where: [...least("support", "%"), ...least("confidence", "%"), ...least("lift", "")],
       significant: place.get("significant") && 0.05,
       non_redundant: Boolean(place.get("non_redundant")),
       show: place.get("show"),
@@ -56,72 +70,90 @@ class Explorer {
     };
   }
 
-  change(changes) {
+  filter(changes) {
+    this.chosen = null;
+    this.change(changes, TYPING_MS);
+  }
+
+  change(changes, delay = 0) {
     place.set({ page: 0, ...changes });
-    clearTimeout(this.typing);
-    this.typing = setTimeout(() => this.refresh(), 120);
+    this.turn += 1;
+    clearTimeout(this.waiting);
+    this.waiting = setTimeout(() => this.refresh(), delay);
   }
 
   async refresh() {
-    const turn = ++this.turn;
-    const query = this.query;
-    const [shown, best] = await Promise.all([
-      this.source.rules({ ...query, limit: PAGE_ROWS, offset: this.page * PAGE_ROWS }),
-      this.source.rules({ ...query, limit: PLOTTED, offset: 0 }),
-    ]);
-    if (turn !== this.turn || !shown || !best) return;
-    if (this.page && !shown.rules.length) return this.change({});
-    [this.shown, this.best] = [shown, best];
+    const [turn, query, first] = [++this.turn, this.query, this.page * PAGE_ROWS];
+    const best = await this.source.rules({ ...query, limit: PLOTTED, offset: 0 });
+    const shown = best && (first + PAGE_ROWS <= PLOTTED
+      ? { ...best, rules: best.rules.slice(first, first + PAGE_ROWS) }
+      : await this.source.rules({ ...query, limit: PAGE_ROWS, offset: first }));
+    if (turn !== this.turn || !shown) return;
+    if (first && !shown.rules.length) return this.change({ page: Math.max(Math.ceil(shown.total / PAGE_ROWS) - 1, 0) });
+    Object.assign(this, { shown, best, first });
+    await this.draw();
+  }
+
+  async draw() {
+    const { rules, total } = this.best;
+    const isApart = this.query.show === "substitutes";
     this.drawTable();
-    byId("plotted").textContent = best.total > PLOTTED ? `the first ${PLOTTED}` : "";
-    drawScatter(best.rules, (rule) => this.choose(rule));
-    drawGraph(best.rules, (item) => this.change({ search: (this.fields[0].value = item) }));
+    fill(byId("rule-heading"), isApart ? "If bought → then seldom" : "If bought → then also");
+    fill(byId("graph-title"), isApart ? "Items that are seldom together" : "Items that go together");
+    fill(byId("plotted"), total > PLOTTED ? `the table's first ${PLOTTED}` : "");
+    byId("explorer").classList.toggle("bare", !total);
+    drawScatter(rules, (rule) => this.choose(rule, this.best));
+    drawGraph(rules, (item) => this.filter({ search: (byId("filters").search.value = item) }));
     await this.drawDetail();
   }
 
-  choose(rule) {
-    this.chosen = rule;
+  choose(rule, { baskets }) {
+    this.chosen = { rule, baskets };
     this.drawTable();
-    this.drawDetail().then(() => byId("detail").scrollIntoView({ block: "nearest" }));
+    this.drawDetail();
+    byId("detail").scrollIntoView({ block: "nearest" });
   }
 
+  // Rows are reused, so that a new version does not swallow a click that is under way.
   drawTable() {
-    const { rules, total } = this.shown;
-    const focused = document.activeElement.closest("#rows tr");
-    const [focusedKey, focusedAt] = [focused?.dataset.key, focused?.sectionRowIndex];
-    const rows = rules.map((rule) => this.row(rule));
-    byId("rows").replaceChildren(...rows);
-    (rows.find((row) => row.dataset.key === focusedKey) ?? rows[focusedAt])?.querySelector("button").focus({ preventScroll: true });
+    const [{ rules, total, min_count: needed }, body, first] = [this.shown, byId("rows"), this.first];
+    const focusedKey = document.activeElement.closest("#rows tr")?.dataset.key;
+    while (body.rows.length > rules.length) body.lastChild.remove();
+    rules.forEach((rule, at) => this.drawRow(body.rows[at] ?? body.appendChild(blankRow()), rule));
+    [...body.rows].find((row) => row.dataset.key === focusedKey)?.querySelector("button").focus({ preventScroll: true });
     for (const button of document.querySelectorAll("[data-sort]")) {
       button.parentElement.ariaSort = button.dataset.sort === this.query.sort ? "descending" : null;
     }
-    const first = this.page * PAGE_ROWS;
-    byId("total").textContent = whole(total);
-    byId("range").textContent = `${whole(first + 1)}–${whole(first + rules.length)} of ${whole(total)}`;
+    fill(byId("total"), whole(total));
+    fill(byId("range"), `${whole(first + 1)}–${whole(first + rules.length)} of ${whole(total)}`);
     byId("previous").disabled = !first;
     byId("next").disabled = first + rules.length >= total;
     byId("pages").hidden = total <= PAGE_ROWS;
-    byId("no-rules").hidden = total > 0;
-    byId("no-rules").textContent = `No rule matches. A rule needs ${whole(this.shown.min_count)} baskets with all its items.`;
+    tell("no-rules", total ? "" : `No rule matches. A rule needs ${counted(needed, "basket")} with all its items.`);
   }
 
-  row(rule) {
-    const cell = (text, className = "") => element("td", { className }, text);
-    const row = element("tr", { onclick: () => this.choose(rule) },
-      element("td", {}, element("button", {}, ruleLabel(rule))),
-      cell(whole(rule.count), "minor"), cell(percent(rule.support), "minor"), cell(percent(rule.confidence)), cell(ratio(rule.lift)));
+  drawRow(row, rule) {
+    const figures = [whole(rule.count), percent(rule.support), percent(rule.confidence), ratio(rule.lift)];
+    fill(row.querySelector("button"), ruleLabel(rule));
+    figures.forEach((text, at) => fill(row.cells[at + 1], text));
+    row.onclick = () => this.choose(rule, this.shown);
     row.dataset.key = keyOf(rule);
-    row.ariaCurrent = keyOf(rule) === keyOf(this.chosen ?? this.shown.rules[0]) ? "true" : null;
-    return row;
+    row.ariaCurrent = keyOf(rule) === keyOf(this.chosen?.rule ?? this.shown.rules[0]) ? "true" : null;
   }
 
+  // A chosen rule stays when it leaves the table; the source may know what became of it.
   async drawDetail() {
-    const wanted = this.chosen ?? this.shown.rules[0];
-    const past = wanted && await this.source.follow?.(wanted);
-    if (wanted !== (this.chosen ?? this.shown.rules[0])) return;
-    const now = past?.history.at(-1);
-    if (now?.count && !place.get("show")) showDetail({ ...wanted, ...now }, now.baskets, past);
-    else showDetail(wanted, wanted?.count ? Math.round(wanted.count / wanted.support) : this.shown.baskets, past);
+    const key = this.chosen && keyOf(this.chosen.rule);
+    const [listed] = [this.shown, this.best].flatMap(({ rules, baskets }) => (
+      rules.filter((rule) => !key || keyOf(rule) === key).map((rule) => ({ rule, baskets }))));
+    if (key && listed) this.chosen = listed;
+    const detailed = this.detailed = this.chosen ?? listed;
+    showDetail(detailed?.rule, detailed?.baskets);
+    const now = await this.source.follow?.(detailed?.rule, { isListed: Boolean(listed) });
+    if (now && !listed && detailed === this.detailed && detailed === this.chosen) {
+      this.chosen = { rule: { ...detailed.rule, ...now }, baskets: now.baskets };
+      showDetail(this.chosen.rule, now.baskets);
+    }
   }
 
   async download() {
@@ -131,4 +163,9 @@ class Explorer {
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
   }
+}
+
+function blankRow() {
+  const figures = ["minor", "minor", "", ""].map((className) => element("td", { className }));
+  return element("tr", {}, element("td", {}, element("button", {})), ...figures);
 }

@@ -1,171 +1,135 @@
-// What only a daemon can give: health, news, recommendations and a choice of views.
+// The live page: its connection, its view, and the loops that keep it current.
 "use strict";
 
-const NEWS_KEPT = 60;
 const REFRESH_MS = 1000;
+const HISTORY_MS = 5000;
 
 const explorer = new Explorer({
-  rules: (query) => daemon.json("rules", query),
-  csv: async (query) => (await daemon.request("rules", { ...query, limit: 0, format: "csv" }))?.blob(),
-  follow: (rule) => daemon.json("history", { antecedent: rule.antecedent, consequent: rule.consequent }),
+  async rules(query) {
+    const answer = await daemon.json("rules", query);
+    items.learn(answer?.rules ?? []);
+    return answer;
+  },
+  csv: async (query) => (await daemon.request("rules", { ...query, limit: 0, format: "csv" }))?.blob().catch(() => null),
+  follow,
 });
-const displayNames = new Map();
-let following = new AbortController();
+let news = new News();
+let past = {};
+let members = {};
 let drawnId = null;
-let readings = [];
+
+const isPaused = () => byId("pause").ariaPressed === "true";
 
 function say(text, className) {
-  Object.assign(byId("connection"), { textContent: text, className: `live ${className}` });
+  fill(byId("connection"), text);
+  byId("connection").className = `live ${className}`;
 }
 
-function warn(text) {
-  Object.assign(byId("notice"), { textContent: text, hidden: !text });
-}
-
+// A refused request is explained until the user does something else; an outage, until it ends.
 daemon.onProblem = (status, message) => {
-  if (status === 401) {
-    byId("login").hidden = false;
-    byId("explorer").hidden = true;
+  if (status === 400 || status === 404) {
+    tell("refusal", message);
+    if (status === 404 && place.get("view")) changeView("");
+  } else if (status === 401) {
+    say("locked", "bad");
+    byId("wrong-token").hidden = !sessionStorage.getItem("token");
+    document.body.classList.add("locked");
+    byId("token").focus();
+  } else {
+    say("reconnecting", "bad");
+    tell("notice", `${message || "The daemon does not answer"}. What is shown may be out of date.`);
   }
-  if (status === 400 || status === 404) warn(message);
-  if (status === 404) place.set({ view: "" });
-  else if (status !== 400) say(status === 401 ? "locked" : "reconnecting", "bad");
 };
+for (const type of ["input", "click"]) document.addEventListener(type, () => tell("refusal", ""), { capture: true });
+
+// Draws a rule's history, which is costly to read, and gives its present counts if it has any.
+async function follow(rule, { isListed }) {
+  const key = rule && `${place.get("view")} ${isListed} ${keyOf(rule)}`;
+  if (key !== past.key) byId("past").classList.add("stale");
+  if (key !== past.key || !isListed || performance.now() > past.asked + HISTORY_MS) {
+    const answer = rule && daemon.json("history", { antecedent: rule.antecedent, consequent: rule.consequent });
+    past = { key, answer, asked: performance.now() };
+  }
+  const answer = await past.answer;
+  if (key !== past.key || !answer) return null;
+  const now = answer.history.at(-1);
+  const standing = now.count || isListed ? "Not a strong rule at present" : "No longer frequent; these are its last counts";
+  byId("past").classList.remove("stale");
+  fill(byId("since"), answer.since ? `Strong since ${clock(answer.since * 1000)}` : standing);
+  drawHistory(answer.history);
+  return now.count ? now : null;
+}
 
 function offer(select, choices, chosen) {
-  if (JSON.stringify(choices) !== select.dataset.choices) {
-    select.dataset.choices = JSON.stringify(choices);
-    select.replaceChildren(...choices.map(([value, label]) => new Option(label, value)));
-  }
-  select.value = chosen;
+  fill(select, ...choices.map(([value, label]) => new Option(label, value)));
+  if (select.value !== chosen) select.value = chosen;
 }
 
-function showHealth(status) {
-  readings = [...readings.slice(-5), [performance.now(), status.position]];
-  const [[then, before], [now, after]] = [readings[0], readings.at(-1)];
-  const pass = status.last_full_pass;
-  const lag = status.lag + status.stream_backlog + status.kafka_lag;
-  const figures = [
-    [`Baskets (window ${status.window.size})`, whole(status.baskets)],
-    ["Events a second", now > then ? whole(Math.max(after - before, 0) / (now - then) * 1000) : "–"],
-    ["Events behind", status.has_miner ? whole(lag) : "no miner", status.has_miner ? "" : "bad"],
-    ["Version", whole(status.version)],
-    ["Last full pass", pass ? `${clock(pass.at)} ${pass.mismatches ? "repaired" : "✓"}` : "none yet", pass?.mismatches ? "bad" : ""],
-    ["Budget", status.limited ? "limited" : "within", status.limited ? "bad" : ""],
-  ];
-  byId("health").replaceChildren(...figures.map(([name, value, className = ""]) => (
-    element("div", {}, element("dt", {}, name), element("dd", { className }, value)))));
-  const common = status.in_nearly_every_basket.join(", ");
-  warn(status.limited
-    ? `Too many rules: these are exact for up to ${status.max_length} items and at least ${whole(status.min_count)} baskets.`
-    : common && `Nearly every basket has ${common}, so anything seems to lead to that. Consider --exclude.`);
-}
-
-function showChoices(status) {
-  const names = [...status.views, ...status.members, status.view];
-  const others = [...byId("view").options].map((option) => option.value).filter((name) => name.includes("/"));
-  offer(byId("view"), [...new Set([...names, ...others])].sort().map((name) => [name, name]), status.view);
-  if (!status.tables.includes(place.get("show"))) place.set({ show: "" });
+// Only a split view lists its members, so a link to one of them asks that view for the others.
+async function showChoices(status) {
+  if (place.get("show") && !status.tables.includes(place.get("show"))) place.set({ show: "" });
   offer(byId("filters").show, status.tables.map((name) => [name === "strong" ? "" : name, name]), place.get("show"));
   byId("show-field").hidden = status.tables.length < 2;
+  const [parent] = status.view.split("/");
+  const names = parent === status.view ? status.members : members[parent] ?? (await daemon.json("status", { view: parent }))?.members;
+  members = { [parent]: names };
+  offer(byId("view"), [...new Set([...status.views, ...names ?? [], status.view])].sort().map((name) => [name, name]), status.view);
 }
 
-function showNews(update) {
-  const news = byId("news");
-  for (const [list, sign, className] of [["removed", "−", "bad"], ["added", "+", "good"]]) {
-    const entry = (content) => element("li", {}, element("b", { className, title: list }, sign), content, element("time", {}, clock(update.at)));
-    const rules = (update[list] ?? []).slice(0, 8);
-    const more = (update[`${list}_total`] ?? 0) - rules.length;
-    const named = (items) => items.map((item) => displayNames.get(item) ?? item);
-    const entries = rules.map((rule) => entry(ruleLabel({ antecedent: named(rule.antecedent), consequent: named(rule.consequent) })));
-    if (entries.length) news.querySelector("li.quiet")?.remove();
-    news.prepend(...entries, ...(more ? [entry(`and ${whole(more)} more`)] : []));
-  }
-  while (news.children.length > NEWS_KEPT) news.lastChild.remove();
-}
-
-async function showCart() {
-  const cart = place.all("cart");
-  const nameOf = (item) => displayNames.get(item) ?? item;
-  if (byId("cart-items").dataset.cart !== JSON.stringify(cart)) {
-    byId("cart-items").dataset.cart = JSON.stringify(cart);
-    byId("cart-items").replaceChildren(...cart.map((item) => element("button", {
-      ariaLabel: `Remove ${nameOf(item)}`,
-      onclick: () => changeCart(cart.filter((other) => other !== item)),
-    }, `${nameOf(item)} ×`)));
-  }
-  const found = cart.length ? (await daemon.json("recommend", { item: cart, limit: 4 }))?.recommendations : [];
-  if (!found || JSON.stringify(cart) !== JSON.stringify(place.all("cart"))) return;
-  const lines = found.map(({ rule }) => element("li", {}, element("b", { className: "then" }, sideText(rule, "consequent")),
-    element("span", { className: "quiet" }, `${percent(rule.confidence)} of baskets with ${sideText(rule, "antecedent")}`)));
-  const hint = cart.length ? "No rule suggests anything for this cart." : "Add items to see what the rules would offer.";
-  byId("advice").replaceChildren(...(lines.length ? lines : [element("li", { className: "quiet" }, hint)]));
-}
-
-function changeCart(cart) {
-  place.set({ cart: [...new Set(cart)] });
-  byId("item").value = "";
-  byId("item").focus();
-  showCart();
-}
-
-function learnItems(rules) {
-  const known = displayNames.size;
-  for (const rule of known < 5000 ? rules : []) {
-    for (const side of ["antecedent", "consequent"]) rule[side].forEach((item, at) => displayNames.set(item, namesOf(rule, side)[at]));
-  }
-  if (displayNames.size > known) byId("known-items").replaceChildren(...[...displayNames.values()].map((name) => new Option("", name)));
+function showEmpty(isEmpty) {
+  const login = sessionStorage.getItem("token") ? ' -H "Authorization: Bearer $STREAMARM_TOKEN"' : "";
+  fill(byId("first-basket"), `curl ${new URL("v1/events", location)}${login} -d '{"items": ["milk", "bread"]}'`);
+  fill(byId("first-file"), `streamarm send baskets.csv --to ${new URL(".", location).href.slice(0, -1)}`);
+  byId("empty").hidden = !isEmpty;
+  byId("explorer").hidden = isEmpty;
 }
 
 async function refresh() {
   const status = await daemon.json("status", {});
-  if (!status) return;
+  if (!status || isPaused()) return;
   say("live", "good");
   showHealth(status);
-  showChoices(status);
-  byId("empty").hidden = status.baskets > 0;
-  byId("explorer").hidden = !status.baskets;
-  const login = sessionStorage.getItem("token") ? ' -H "Authorization: Bearer $STREAMARM_TOKEN"' : "";
-  byId("first-basket").textContent = `curl ${new URL("v1/events", location)}${login} -d '{"items": ["milk", "bread"]}'`;
+  showEmpty(!status.baskets);
+  await showChoices(status);
   if (status.baskets && status.id !== drawnId) {
     await explorer.refresh();
-    learnItems(explorer.best?.rules ?? []);
     await showCart();
     drawnId = explorer.shown?.id;
   }
+  news.draw();
 }
 
-async function forever(work) {
+function changeView(view) {
+  place.set({ view, page: 0 });
+  explorer.chosen = drawnId = null;
+  news.connection.abort();
+  news = new News();
+  byId("pause").ariaPressed = "false";
+  refresh();
+}
+
+async function forever(work, restAfter = () => REFRESH_MS) {
   for (;;) {
-    if (byId("login").hidden) await work();
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    const started = performance.now();
+    if (!document.body.classList.contains("locked")) await Promise.resolve(work()).catch(reportError);
+    await new Promise((resolve) => setTimeout(resolve, restAfter(performance.now() - started)));
   }
 }
 
-const isPaused = () => byId("pause").ariaPressed === "true";
 byId("pause").onclick = () => {
   byId("pause").ariaPressed = String(!isPaused());
-  say(isPaused() ? "paused" : "live", isPaused() ? "quiet" : "good");
+  if (isPaused()) say("paused", "quiet");
+  else refresh();
 };
-byId("view").onchange = () => {
-  place.set({ view: byId("view").value, page: 0 });
-  [explorer.chosen, readings] = [null, []];
-  byId("news").replaceChildren();
-  following.abort();
-  following = new AbortController();
-  refresh();
-};
+byId("view").onchange = () => changeView(byId("view").value);
 byId("login").onsubmit = (event) => {
   event.preventDefault();
   sessionStorage.setItem("token", byId("token").value.trim());
-  byId("login").hidden = true;
-};
-byId("add-item").onsubmit = (event) => {
-  event.preventDefault();
-  const typed = byId("item").value.trim();
-  const known = [...displayNames].find(([, name]) => name.toLowerCase() === typed.toLowerCase());
-  if (typed) changeCart([...place.all("cart"), displayNames.has(typed) || !known ? typed : known[0]]);
+  byId("token").value = "";
+  document.body.classList.remove("locked");
+  refresh();
 };
 
-forever(() => isPaused() || document.hidden || refresh());
-forever(() => daemon.follow((update) => isPaused() || showNews(update), following.signal));
+// Resting at least as long as the work took leaves time for the user on a slow device, and for others on a busy daemon.
+forever(() => isPaused() || document.hidden || refresh(), (took) => Math.max(REFRESH_MS, Math.min(took, 5 * REFRESH_MS)));
+forever(() => news.follow());

@@ -1,28 +1,42 @@
 // The report's source: the rules that are inside the file.
 "use strict";
 
+const spellings = new Map(report.rules.map((rule) => (
+  [rule, SIDES.flatMap((side) => [...rule[side], ...namesOf(rule, side)]).join("\n").toLowerCase()])));
+
+// Rounded, as 0.7 / 100 is not 0.007.
+const boundOf = (text) => Number((parseFloat(text) / (text.endsWith("%") ? 100 : 1)).toPrecision(15));
+
 function selected({ search, where, significant, non_redundant: isNew, sort }) {
   const words = search.toLowerCase().split(",").map((word) => word.trim());
-  const bounds = where.map((text) => text.split(">=")).map(([name, least]) => [name, parseFloat(least) / (least.endsWith("%") ? 100 : 1)]);
+  const bounds = where.map((text) => text.split(">=")).map(([name, least]) => [name, boundOf(least)]);
   return report.rules
-    .filter((rule) => words.every((word) => `${ruleText(rule)}\n${rule.antecedent}\n${rule.consequent}`.toLowerCase().includes(word)))
+    .filter((rule) => words.every((word) => spellings.get(rule).includes(word)))
     .filter((rule) => bounds.every(([name, least]) => rule[name] >= least))
     .filter((rule) => !(significant && rule.adjusted_p > significant) && !(isNew && rule.redundant))
     .sort((one, other) => other[sort] - one[sort]);
 }
 
+// As the daemon writes it: braces keep a spreadsheet from taking an item for a formula.
 function asCsv(rules) {
-  const measures = ["count", "support", "confidence", "lift"];
-  const cell = (items) => `"{${items.join(", ").replaceAll('"', '""')}}"`;
-  const lines = rules.map((rule) => [cell(rule.antecedent), cell(rule.consequent), ...measures.map((name) => rule[name])]);
-  return new Blob(["\ufeff", [["antecedent", "consequent", ...measures], ...lines].join("\r\n")], { type: "text/csv" });
+  const measures = ["count", "antecedent_count", "consequent_count", "support", "confidence", "lift"];
+  const quoted = (text) => (/[",]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+  const cell = (names) => `"{${names.map(quoted).join(", ").replaceAll('"', '""')}}"`;
+  const lines = rules.map((rule) => [...SIDES.map((side) => cell(rule[side])), ...measures.map((name) => rule[name])]);
+  return new Blob(["\ufeff", ...[[...SIDES, ...measures], ...lines].map((line) => `${line}\r\n`)], { type: "text/csv" });
 }
 
 document.body.className = "report";
 document.title = byId("subject").textContent = report.title;
-const figures = { Baskets: report.baskets, Rules: report.total, "Baskets that a rule needs": report.min_count };
-if (report.rules.length < report.total) figures["Rules here, by leverage"] = report.rules.length;
-byId("health").append(...Object.entries(figures).map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, whole(value)))));
+byId("explorer").hidden = false;
+showFigures([
+  { name: "Baskets", value: whole(report.baskets) },
+  { name: "Rules", value: whole(report.total) },
+  { name: "Least count", value: whole(report.min_count) },
+]);
+if (report.rules.length < report.total) {
+  tell("notice", `This file holds the ${whole(report.rules.length)} rules with most leverage. To see others, filter them in the command.`);
+}
 
 new Explorer({
   rules(query) {

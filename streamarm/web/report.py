@@ -16,7 +16,7 @@ MAX_RULES = 20_000
 def write_report(rules: Rules, title: str, min_count: int, out: IO[bytes]) -> None:
     best = rules.best_first("leverage", MAX_RULES).with_measures("leverage", "adjusted_p", "redundant")
     data = {
-        "title": title,
+        "title": title.encode(errors="replace").decode(),
         "baskets": rules.sets.baskets,
         "min_count": min_count,
         "total": len(rules),
