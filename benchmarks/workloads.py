@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import msgpack
 
+from streamarm.batch.quest import Quest
 from tests.support import data
 from tests.support.servers import Daemon
 
@@ -15,6 +16,11 @@ MSGPACK = {"Content-Type": "application/msgpack"}
 def retail_like(total, seed=0):
     """Drawn with replacement from the retail data. pyfim merges the repeats; we do not."""
     return random.Random(seed).choices(data.baskets_of("retail.dat.gz"), k=total)
+
+
+def quest(name, drift=0):
+    """Items are text, as they are when read from a file."""
+    return [list(map(str, basket)) for basket in Quest.named(name, drift=drift).generate()]
 
 
 def bodies(baskets, size=10_000, first_id=0):

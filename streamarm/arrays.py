@@ -13,3 +13,9 @@ Indexes = NDArray[np.integer[Any]]
 
 ROOT = 0
 ABSENT = -1
+
+
+def ranges(starts: Indexes, sizes: Indexes) -> Int64s:
+    """`sizes[i]` consecutive numbers from each `starts[i]`, back to back."""
+    numbers: Int64s = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+    return numbers

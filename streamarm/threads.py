@@ -30,8 +30,12 @@ class Timer:
     def __init__(self, seconds: float | None) -> None:
         self._seconds, self._last = seconds, time.monotonic()
 
+    @property
+    def is_due(self) -> bool:
+        return self._seconds is not None and time.monotonic() - self._last >= self._seconds
+
     def rings(self) -> bool:
-        if self._seconds is None or time.monotonic() - self._last < self._seconds:
+        if not self.is_due:
             return False
         self._last = time.monotonic()
         return True

@@ -1,7 +1,9 @@
 """`streamarm mine` and `streamarm generate`."""
 
 import logging
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -148,9 +150,16 @@ def _opened(target: Path | None) -> Iterator[IO[bytes]]:
         yield sys.stdout.buffer
         return
     try:
-        is_special = target.exists() and not target.is_file()
-        with click.open_file(target, "wb", atomic=not is_special) as out:
-            yield out
+        if target.exists() and not target.is_file():
+            with target.open("wb") as out:
+                yield out
+            return
+        with tempfile.TemporaryDirectory(prefix=".streamarm-", dir=target.resolve().parent) as folder:
+            with (draft := Path(folder, "draft")).open("wb") as out:
+                yield out
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target.resolve())
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}") from error
 

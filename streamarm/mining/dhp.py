@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from streamarm.arrays import ROOT, Indexes, Int32s, Int64s, Mask
+from streamarm.arrays import ROOT, Indexes, Int32s, Int64s, Mask, ranges
 from streamarm.mining.baskets import Baskets
 from streamarm.mining.job import Found, Job
-from streamarm.mining.kernel import helper, kernel
+from streamarm.mining.kernel import kernel
 from streamarm.mining.levels import CANDIDATES_AT_ONCE, Level, joined, level_by_level, sift
 from streamarm.mining.trie import Counted, Trie
 
@@ -38,13 +38,16 @@ def dhp(job: Job) -> Found:
 def _hashed_pairs(job: Job, baskets: Baskets) -> Iterator[tuple[Indexes, Indexes]]:
     """A pair is a candidate only if its bucket, which counts several pairs together, is frequent."""
     item_total = len(job.supports)
-    buckets = np.zeros(1 << min((item_total**2).bit_length(), MAX_BUCKET_BITS), np.int64)
-    _fill_buckets(baskets, buckets)
-    is_frequent, high = buckets >= job.min_count, 1
-    while high < item_total:
-        parents, items = np.empty((2, CANDIDATES_AT_ONCE + item_total), np.int32)
-        found, high = _pairs_in(is_frequent, high, item_total, CANDIDATES_AT_ONCE, parents, items)
-        yield parents[:found], items[:found]
+    # An item's partners have consecutive buckets, so its candidates are found without trying every partner.
+    spread, highs = 1 << min((item_total**2).bit_length(), MAX_BUCKET_BITS), np.arange(item_total)
+    first_bucket, buckets = highs * 2654435761 % spread, np.zeros(spread + item_total, np.int64)
+    _fill_buckets(baskets, first_bucket, buckets)
+    frequent = np.flatnonzero(buckets >= job.min_count)
+    starts = frequent.searchsorted(first_bucket)
+    sizes = frequent.searchsorted(first_bucket + highs) - starts
+    for batch in np.split(highs, np.flatnonzero(np.diff(sizes.cumsum() // CANDIDATES_AT_ONCE)) + 1):
+        high = np.repeat(batch, sizes[batch])
+        yield high + 1, frequent[ranges(starts[batch], sizes[batch])] - first_bucket[high]
 
 
 def _trimmed(baskets: Baskets, keep: Mask, least_size: int) -> Baskets:
@@ -54,32 +57,15 @@ def _trimmed(baskets: Baskets, keep: Mask, least_size: int) -> Baskets:
     return Baskets(starts, sizes, baskets.items[keep]).take(np.flatnonzero(sizes >= least_size))
 
 
-@helper
-def _bucket(high: int, low: int, buckets: int) -> int:
-    return (high * 2654435761 + low * 40503 + (high * low >> 3)) & buckets - 1
-
-
 @kernel
-def _fill_buckets(baskets: Baskets, buckets: Int64s) -> None:
+def _fill_buckets(baskets: Baskets, first_bucket: Int64s, buckets: Int64s) -> None:
     starts, sizes, ranks = baskets
     for basket in range(len(starts)):
         for one in range(starts[basket], starts[basket] + sizes[basket]):
             for other in range(starts[basket], one if ranks[one] >= 0 else 0):
                 if ranks[other] >= 0:
                     high, low = max(ranks[one], ranks[other]), min(ranks[one], ranks[other])
-                    buckets[_bucket(high, low, len(buckets))] += 1
-
-
-@kernel
-def _pairs_in(is_frequent: Mask, first: int, stop: int, room: int, parents: Int32s, items: Int32s) -> tuple[int, int]:
-    found = 0
-    for high in range(first, stop):
-        for low in range(high):
-            parents[found], items[found] = high + 1, low
-            found += is_frequent[_bucket(high, low, len(is_frequent))]
-        if found > room:
-            return found, high + 1
-    return found, stop
+                    buckets[first_bucket[high] + low] += 1
 
 
 @kernel

@@ -17,6 +17,7 @@ from streamarm.rules.ruleset import ANTECEDENT, CONSEQUENT, WHOLE, Rules
 Natural = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Texts = Annotated[tuple[str, ...], msgspec.Meta(max_length=100)]
 AnyRules = TypeVar("AnyRules", bound=Rules)
+Parameters = TypeVar("Parameters", bound=msgspec.Struct)
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq}
 _CONDITION = re.compile(r"\s*([\w-]+)\s*([<>]=?|=)=?\s*(-?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d{1,3}))?\s*(%?)\s*")
@@ -46,10 +47,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         given = {key: value for key, value in values.items() if value is not None}
         for key in given.keys() & REPEATABLE:
             given[key] = tuple(map(str, [given[key]] if isinstance(given[key], str | int) else given[key]))
-        try:
-            return msgspec.convert(given, cls, strict=False)
-        except msgspec.ValidationError as error:
-            raise InputError(f"bad query: {error}; the parameters are {', '.join(cls.__struct_fields__)}") from error
+        return converted(given, cls)
 
     @property
     def is_filtering(self) -> bool:
@@ -80,6 +78,17 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         best = best.take(slice(self.offset, None)) if self.offset else best
         asked = [name.strip() for names in self.measures for name in names.split(",")]
         return best.with_measures(*asked, sort) if asked or sort != "lift" else best
+
+
+def converted(values: Mapping[str, Any], kind: type[Parameters]) -> Parameters:
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        known = f"the parameters are {', '.join(kind.__struct_fields__)}"
+        for field in msgspec.structs.fields(kind):
+            if str(error).endswith(f"`$.{field.name}`") and (choices := re.findall(r"'(\w+)'", str(field.type))):
+                known = f"choose from {', '.join(choices)}"
+        raise InputError(f"bad query: {error}; {known}") from error
 
 
 @lru_cache(maxsize=1024)

@@ -62,6 +62,7 @@ class Tenure:
         self._upkeep_timer = Timer(min(UPKEEP_SECONDS, mining.checkpoint_seconds or UPKEEP_SECONDS))
         self._checkpointed: tuple[int, bool] | None = None
         self._confirmed: int | None = None
+        self._has_tidied = False
 
     def serve(self, doorbell: Doorbell) -> None:
         self._resume()
@@ -138,10 +139,13 @@ class Tenure:
             self._publisher.remember()
         if self._background:
             return
-        if self._upkeep_timer.rings():
+        # When both are due they take turns, so that neither starves the other.
+        is_pass_due = position != self._confirmed and self._full_pass_timer.is_due
+        if not (is_pass_due and self._has_tidied) and self._upkeep_timer.rings():
+            self._has_tidied = True
             self._start_upkeep()
-        elif position != self._confirmed and self._full_pass_timer.rings():
-            self._confirmed = position
+        elif is_pass_due and self._full_pass_timer.rings():
+            self._confirmed, self._has_tidied = position, False
             view, algorithm = self._engine.view, self._mining.full_pass_algorithm
             job = partial(full_pass, self._log, view, position, self._engine.result(), algorithm, self._stopping)
             self._background = in_background(job)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.arrays import Floats, Int32s, Int64s, Mask
+from streamarm.arrays import Floats, Int32s, Int64s, Mask, ranges
 from streamarm.mining.baskets import Baskets, count_items
 from streamarm.stream.block import number_distinct
 from streamarm.stream.columns import SlidingArray
@@ -142,7 +142,7 @@ class Window:
     def binned_lines(self) -> tuple[Int64s, Int32s, Floats]:
         """The places, items and numbers of the settled lines that stand for a number."""
         starts, sizes, items = self.between(self.first, self.end)
-        places = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+        places = ranges(starts, sizes)
         places = places[~np.isnan(self._numbers.values[places])]
         return places, items[places], self._numbers.values[places]
 

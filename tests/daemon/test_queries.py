@@ -79,7 +79,7 @@ def test_commands_show_the_same(daemon):
     assert oracle.as_rules(map(json.loads, lines)) == RULES
     assert "=>" in cli("rules", env={"STREAMARM_URL": daemon.url}).stdout
     assert "200 baskets" in cli("status", "--url", daemon.url).stdout
-    assert "sort" in error_of(cli("rules", "--url", daemon.url, "--sort", "best"))
+    assert "no measure 'best'" in error_of(cli("rules", "--url", daemon.url, "--sort", "best"))
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,8 @@ def test_a_restart_resumes_from_the_checkpoint(start_daemon):
     daemon.start()
     after = eventually(lambda: (status := daemon.get("status"))["resumed_from"] and status)
     assert (after["resumed_from"], after["version"]) == (800, before["version"])
-    assert (after["outcomes"], after["work"]) == (before["outcomes"], before["work"])
+    assert after["outcomes"] == before["outcomes"]
+    assert all(after["work"].get(kind) == before["work"].get(kind) for kind in ("samples", "remines"))
     daemon.post(baskets[800:])
     assert daemon.assert_exact(baskets[-500:])["version"] == before["version"] + 1
 

@@ -2,23 +2,16 @@
 
 from collections.abc import Collection
 from functools import cache
-from typing import TypeVar
 
 import msgspec
 from aiohttp import web
 
-from streamarm.errors import InputError
-
-Parameters = TypeVar("Parameters", bound=msgspec.Struct)
+from streamarm.rules.query import Parameters, converted
 
 
 def parse(request: web.Request, kind: type[Parameters]) -> Parameters:
     given, repeatable = request.query, _repeatable(kind)
-    values = {key: given.getall(key) if key in repeatable else given[key] for key in given}
-    try:
-        return msgspec.convert(values, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"bad query: {error}; the parameters are {', '.join(kind.__struct_fields__)}") from error
+    return converted({key: given.getall(key) if key in repeatable else given[key] for key in given}, kind)
 
 
 @cache
