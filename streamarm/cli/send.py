@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ from streamarm.errors import StreamarmError
 if TYPE_CHECKING:
     from streamarm.cli.client import Client
     from streamarm.files.records import Record
+    from streamarm.formats.events import Event
 
 REJECTIONS_SHOWN = 10
 
@@ -44,7 +46,7 @@ def send(file: Path, to: str, speed: float | None, batch_size: int, **options: A
     client, run_id, before = connect(to), uuid.uuid4().hex, None
     accepted = rejected = requests = 0
     try:
-        with _records(file, options) as records, progress() as show:
+        with _records(file, options) as (records, noun), progress() as show:
             for batch in batches(_paced(records, speed) if speed else records, batch_size):
                 before = before if requests else _outcomes(client)
                 good = [record for record in batch if not record.fault]
@@ -52,7 +54,7 @@ def send(file: Path, to: str, speed: float | None, batch_size: int, **options: A
                 faults = [(record.place, record.fault) for record in batch if record.fault]
                 faults += [(good[each["index"]].place, each["error"]) for each in answer["rejected"]]
                 for place, error in faults[: max(REJECTIONS_SHOWN - rejected, 0)]:
-                    click.echo(f"line {place}: {printable(error)}", err=True)
+                    click.echo(f"{noun} {place}: {printable(error)}", err=True)
                 accepted, rejected, requests = accepted + answer["accepted"], rejected + len(faults), requests + 1
                 show(f"{accepted:,} events sent", None)
     except StreamarmError as error:
@@ -75,29 +77,43 @@ def check(file: Path, limit: int, **options: Any) -> None:
     from streamarm.formats.events import from_records, now_us
 
     accepted = rejected = 0
-    with _records(file, options) as records:
+    with _records(file, options) as (records, noun):
         for record in records:
             batch = from_records([record.json], now_us())
             if batch.events:
                 accepted += 1
                 if not limit or accepted <= limit:
-                    click.echo(printable(display.json(batch.events[0])))
+                    click.echo(printable(display.json(_readable(batch.events[0]))))
             elif (rejected := rejected + 1) <= REJECTIONS_SHOWN:
-                click.echo(f"line {record.place}: {printable(record.fault or batch.rejections[0].error)}", err=True)
+                click.echo(f"{noun} {record.place}: {printable(record.fault or batch.rejections[0].error)}", err=True)
     if rejected:
         raise StreamarmError(f"{counted(accepted, 'event')} would be accepted, and {rejected:,} rejected")
     click.echo(f"{counted(accepted, 'event')} would be accepted", err=True)
 
 
+def _readable(event: "Event") -> "Event":
+    from msgspec.structs import replace
+
+    from streamarm.formats.events import Line, time_us
+
+    lines = (item if isinstance(item, Line) else Line(item) for item in event.items or ())
+    bought = [line for line in lines if line.id not in (None, "") and (line.qty is None or line.qty > 0)]
+    return replace(
+        event,
+        items=event.items and tuple(line.id if line.qty in (None, 1) else line for line in bought),
+        ts=None if event.ts is None else datetime.fromtimestamp(time_us(event.ts) / 1e6, UTC),
+    )
+
+
 @contextmanager
-def _records(file: Path, options: dict[str, Any]) -> Iterator["Iterator[Record]"]:
+def _records(file: Path, options: dict[str, Any]) -> Iterator[tuple["Iterator[Record]", str]]:
     from streamarm.files.contents import contents_of
     from streamarm.files.options import reading_of
-    from streamarm.files.records import records
+    from streamarm.files.records import place_in, records
 
     reading = reading_of(with_feed(options))
     with contents_of(file, reading) as contents:
-        yield records(contents, reading)
+        yield records(contents, reading), place_in(contents)
     for note in reading.notes:
         click.echo(printable(note), err=True)
 
@@ -120,3 +136,5 @@ def _paced(records: "Iterable[Record]", speed: float) -> "Iterator[Record]":
                 start = start or (seconds, time.monotonic())
                 time.sleep(max((seconds - start[0]) / speed - (time.monotonic() - start[1]), 0))
         yield record
+    if start is None:
+        click.echo("--speed had no effect, as nothing had a time; name the --time-column", err=True)

@@ -1,12 +1,11 @@
 """Apply a mapping. Only the mapped fields go on, so nothing else of a message is logged or dead-lettered."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from itertools import accumulate, chain, compress, count, islice, pairwise, repeat
+from itertools import accumulate, chain, compress, count, pairwise, repeat
 from typing import Any
-
-import msgspec
 
 from streamarm.errors import InputError
 from streamarm.feeds.mapping import FeedMapping
@@ -21,6 +20,7 @@ SCHEDULED_AFTER_US = 300 * SECOND_US
 MAX_SCHEDULED_US = 366 * DAY_US
 # Each path passes over this many orders while they are still in the processor's cache.
 ORDERS_AT_ONCE = 128
+_UNIX_TIME = re.compile(r"[0-9]{9,19}")
 _SCALARS = {str, int, float, bool, type(None)}
 
 
@@ -45,24 +45,16 @@ class Feed:
 
     def decode(self, records: Sequence[bytes], arrival_us: int, *, is_one_body: bool = False) -> Batch:
         """Each record is a message or an array of them, in JSON or msgpack. Rejections are numbered by event."""
-        excesses, documents = limits.excesses(records), list[Any]()
-        decoded = [
-            _Unreadable(excesses[number]) if number in excesses else _messages(record)
-            for number, record in enumerate(records)
-        ]
-        for messages in self._unwrapped(decoded):
-            documents += messages if len(messages) <= limits.MAX_EVENTS_PER_BODY else [_TOO_MANY]
+        excesses, messages = limits.excesses(records, limits.MAX_EVENTS_PER_BODY), list[Any]()
+        for number, record in enumerate(records):
+            decoded = _Unreadable(excesses[number]) if number in excesses else _decoded(record)
+            messages += decoded if type(decoded) is list else [decoded]
             if is_one_body:
-                limits.check_count(len(documents))
+                limits.check_count(len(messages))
+        documents = list(chain.from_iterable(map(_as_list, self._paths["each"](messages), messages)))
+        if is_one_body:
+            limits.check_count(len(documents))
         return self._batch(documents, arrival_us)
-
-    def _unwrapped(self, decoded: list[Any]) -> Iterator[list[Any]]:
-        """Each record's orders."""
-        arrays = [each if type(each) is list else [each] for each in decoded]
-        arrays = [array if len(array) <= limits.MAX_EVENTS_PER_BODY else [_TOO_MANY] for array in arrays]
-        messages = list(chain.from_iterable(arrays))
-        orders = map(_as_list, self._paths["each"](messages), messages)
-        return (list(chain.from_iterable(islice(orders, len(array)))) for array in arrays)
 
     def _batch(self, documents: list[Any], arrival_us: int) -> Batch:
         refused: list[Rejection] = []
@@ -137,6 +129,7 @@ class Feed:
 
     def _time(self, value: Any) -> Any:
         """Unix seconds. A value that is no time becomes one that validation names as such."""
+        value = int(value) if type(value) is str and _UNIX_TIME.fullmatch(value) else value
         if type(value) in (int, float) and 0 <= value < 1e20:
             return value / 1000 ** sum(value >= least for least in (1e11, 1e14, 1e17))
         try:
@@ -158,12 +151,11 @@ class _Unreadable(str):
     __slots__ = ()
 
 
-_TOO_MANY = _Unreadable(limits.TOO_MANY_EVENTS)
 _MISSING: Any = []
 _ONE = (1, "1", None)
 
 
-def _messages(record: bytes) -> Any:
+def _decoded(record: bytes) -> Any:
     try:
         return codec_of(record).anything(record.removeprefix(BOM))
     except (*UNREADABLE, TypeError) as error:

@@ -6,7 +6,7 @@ few operators that mappings mostly use are applied here, to whole columns.
 
 import operator
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate, chain, compress, pairwise, repeat
 from typing import Any
 
@@ -52,6 +52,9 @@ def _path(node: dict[str, Any]) -> Path:
     if kind == "not_expression":
         operand = _path(node["children"][0])
         return lambda values: list(map(operator.not_, truths(operand(values))))
+    if kind == "function_expression" and node["value"] == "not_null" and node["children"]:
+        choices = list(map(_path, node["children"]))
+        return lambda values: reduce(_first_not_null, (choice(values) for choice in choices))
     if kind == "flatten":
         nested = _path(node["children"][0])
         return lambda values: list(map(_flattened, nested(values)))
@@ -75,6 +78,10 @@ def _field(name: str, values: list[Any]) -> list[Any]:
         return list(map(dict.get, values, repeat(name)))
     except TypeError:
         return [value.get(name) if type(value) is dict else None for value in values]
+
+
+def _first_not_null(values: list[Any], others: list[Any]) -> list[Any]:
+    return [other if value is None else value for value, other in zip(values, others, strict=True)]
 
 
 def _flattened(value: Any) -> list[Any] | None:

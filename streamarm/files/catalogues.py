@@ -1,17 +1,23 @@
 """Read a catalogue or a taxonomy: a header, and then a row for each product."""
 
+import io
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from streamarm.errors import InputError
 from streamarm.files import text
-from streamarm.files.contents import sheet_rows
-from streamarm.files.layout import obvious
+from streamarm.files.contents import PARQUET, SPREADSHEETS, arrow_errors, rows_of_table, sheet_rows
+from streamarm.files.frames import arrow_table, is_frame
+from streamarm.files.layout import ROWS_ABOVE_HEADER, obvious
+from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
 from streamarm.rules.catalogue import Catalogue
 from streamarm.stream.taxonomy import Taxonomy
+
+_IS_NAME = re.compile(r"(name|title|description)$", re.IGNORECASE)
 
 
 def read_catalogue(source: Any) -> Catalogue:
@@ -19,8 +25,7 @@ def read_catalogue(source: Any) -> Catalogue:
     if isinstance(source, Catalogue):
         return source
     header, *rows = _rows(source)
-    key = next(iter(obvious("item", header)), 0) if not obvious("item", header[:1]) else 0
-    key = 0 if header[key].lower() == "description" or header[key].lower().endswith(("name", "title")) else key
+    key = next((at for at in obvious("item", header) if not _IS_NAME.search(header[at])), 0)
     table = {row[key]: row[:key] + row[key + 1 :] for row in reversed(rows) if row[key]}
     return Catalogue(header[:key] + header[key + 1 :], table)
 
@@ -28,11 +33,14 @@ def read_catalogue(source: Any) -> Catalogue:
 def read_taxonomy(source: Any) -> Taxonomy:
     if isinstance(source, Taxonomy):
         return source
-    header, *rows = _rows(source)
+    header, *rows = found = _rows(source)
+    # A path from the department down to the product is the same hierarchy.
+    if obvious("item", header) == [len(header) - 1] and len({row[0] for row in rows}) < len({row[-1] for row in rows}):
+        header, *rows = (row[::-1] for row in found)
     table: dict[str, Sequence[str]] = {}
     for product, *ancestors in rows:
         if product and table.setdefault(product, ancestors) != ancestors:
-            raise InputError(f"the taxonomy puts {product!r} in two places")
+            raise InputError(f"the taxonomy puts {product!r} in two places; its first column must be the products")
     if len(set(header[1:])) < len(header) - 1 or not all(header[1:]):
         raise InputError("the taxonomy's header must name each level, once")
     return Taxonomy(Catalogue(header[1:], table))
@@ -40,21 +48,32 @@ def read_taxonomy(source: Any) -> Taxonomy:
 
 def _rows(source: Any) -> list[list[str]]:
     """Of equal length, from the header on."""
-    rows: Any
     if isinstance(source, str | os.PathLike):
-        with text.opened(Path(source)) as stream:
-            if stream.peek(2).startswith(b"PK\x03\x04"):
-                rows = sheet_rows(stream, None)
-            else:
-                lines = text.as_text(stream, None, []).readlines()
-                rows = list(text.rows_of(lines, text.separator_of(lines[: text.LINES_TO_INSPECT], Path(".csv"))))
-    elif hasattr(source, "columns") and not isinstance(source, Mapping):
-        rows = [list(source.columns), *(source.rows() if hasattr(source, "rows") else source.to_numpy().tolist())]
+        rows = _rows_of_file(Path(source))
+    elif is_frame(source):
+        rows = rows_of_table(arrow_table(source))
     else:
         raise InputError("a catalogue or a taxonomy is a path or a data frame")
     cells = [list(map(text_of, row)) for row in rows]
-    top = next((at for at, row in enumerate(cells) if sum(map(bool, row)) > 1), None)
-    if top is None:
-        raise InputError("a catalogue or a taxonomy needs a header, a column of products and at least one more")
+    wide = [at for at, row in enumerate(cells) if sum(map(bool, row)) > 1]
+    if len(wide) < 2:
+        raise InputError("a catalogue or a taxonomy needs a header, products under it, and at least one more column")
+    # Titles and group headings above the header leave cells empty.
+    filled = {at: sum(map(bool, cells[at])) for at in wide[:ROWS_ABOVE_HEADER]}
+    is_full = filled[wide[0]] == max(filled.values())
+    top = wide[0] if is_full else next((at for at in filled if obvious("item", cells[at])), wide[0])
     width = max(at for at, heading in enumerate(cells[top]) if heading) + 1
-    return [(row + [""] * width)[:width] for row in cells[top:]]
+    return [(row + [""] * width)[:width] for row in cells[top:] if row is cells[top] or row != cells[top]]
+
+
+def _rows_of_file(path: Path) -> Sequence[Sequence[Any]]:
+    with text.opened(path) as stream:
+        if stream.peek(8).startswith(SPREADSHEETS):
+            return sheet_rows(stream, Reading())
+        if stream.peek(8).startswith(PARQUET):
+            import pyarrow.parquet
+
+            with arrow_errors():
+                return rows_of_table(pyarrow.parquet.read_table(io.BytesIO(stream.read())))
+        lines = text.as_text(stream, None, []).readlines()
+        return list(text.rows_of(lines, text.separator_of(lines[: text.LINES_TO_INSPECT], Path(".csv"))))

@@ -1,9 +1,13 @@
 """What a file or a frame holds: rows of items, a table, or JSON messages."""
 
+import csv
+import gzip
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +22,7 @@ from streamarm.files.values import text_of
 
 ROWS_AT_ONCE = 200_000
 CELLS_TO_INSPECT = 200_000
+PARQUET, SPREADSHEETS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*(["{\[\]]|\d+\s*[,\]]\s*["\d]|\d+\]\s*$|$))')
 
 
@@ -44,6 +49,7 @@ class Messages(NamedTuple):
     """JSON events or a feed's messages, each with its line or place."""
 
     records: Iterator[tuple[int, bytes]]
+    place: str = "line"
 
 
 Contents = Cells | Tables | Lists | Messages
@@ -54,41 +60,45 @@ def contents_of(path: Path, reading: Reading) -> Iterator[Contents]:
     try:
         with text.opened(path) as stream:
             start = stream.peek(8)
-            if start.startswith(b"PAR1"):
+            if start.startswith(PARQUET):
                 yield _parquet(path, stream, reading)
-            elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-                yield of_rows(sheet_rows(stream, reading.sheet), reading)
+            elif start.startswith(SPREADSHEETS):
+                yield of_rows(sheet_rows(stream, reading)[reading.skip_rows :], reading)
             else:
                 yield _text(stream, path, reading)
     except InputError as error:
         raise InputError(str(error) if str(path) in str(error) or str(path) == "-" else f"{path}: {error}") from error
 
 
-def sheet_rows(stream: io.BufferedReader, sheet: str | None) -> list[list[Any]]:
+def sheet_rows(stream: io.BufferedReader, reading: Reading) -> list[list[Any]]:
+    """Beside one table, sheets of a single column or row are taken for notes."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        names = [name for name in book.sheet_names if sheet in (None, name)]
-        filled = {name: rows for name in names if (rows := book.get_sheet_by_name(name).to_python())}
+        names = [name for name in book.sheet_names if reading.sheet in (None, name)]
+        sheet = partial(book.get_sheet_by_name, load_merged_cells=False)
+        filled = {name: rows for name in names if (rows := sheet(name).to_python())}
     except CalamineError as error:
         raise InputError(f"this is no spreadsheet that can be read ({error}); unpack it if it is a zip") from error
-    if len(filled) > 1 or not names:
+    tables = {name: rows for name, rows in filled.items() if len(rows) > 1 and len(rows[0]) > 1} or filled
+    if len(tables) > 1 or not names:
         raise InputError(f"name the --sheet: {', '.join(map(repr, filled or book.sheet_names))}")
-    return next(iter(filled.values()), [])
+    if len(filled) > 1:
+        reading.notes.append(f"read the sheet {next(iter(tables))!r}")
+    return next(iter(tables.values()), [])
 
 
 def of_rows(rows: Sequence[Sequence[Any]], reading: Reading, *, has_header: bool = False) -> Contents:
+    layout = _noted(layout_of(_inspected(rows), reading, has_header=has_header), reading)
+    return Tables(layout, iter([_table_of(rows[layout.first :], layout)]))
+
+
+def _table_of(rows: Sequence[Sequence[Any]], layout: Layout) -> Any:
     import pyarrow
 
-    layout = _noted(layout_of(_inspected(rows), reading, has_header=has_header), reading)
-    body = rows[layout.first :]
-    return Tables(
-        layout,
-        iter(
-            [pyarrow.table({str(at): [_cell(row[at], at in layout.quantity) for row in body] for at in layout.columns})]
-        ),
-    )
+    cells = {str(at): [_cell(row[at], at in layout.quantity) for row in rows] for at in layout.columns}
+    return pyarrow.table({name: pyarrow.array(column, pyarrow.string()) for name, column in cells.items()})
 
 
 def of_table(table: Any, reading: Reading, more: Iterable[Any] = ()) -> Contents:
@@ -100,16 +110,30 @@ def of_table(table: Any, reading: Reading, more: Iterable[Any] = ()) -> Contents
         from streamarm.formats.blocks import json_of
 
         events = chain.from_iterable(part.to_pylist() for part in chain([table], more))
-        return Messages(enumerate(map(json_of, events), 1))
+        return Messages(enumerate(map(json_of, events), 1), "row")
     if lists := [name for name in lists if reading.item_column in (None, name)]:
         if len(lists) > 1:
             raise InputError(f"{', '.join(map(repr, lists))} could each hold the items; name --item-column")
-        return Lists(pyarrow.concat_tables([table, *more])[lists[0]])
+        whole = pyarrow.concat_tables([table, *more])
+        if not (reading.basket_column or reading.time_column or reading.attr_column):
+            return Lists(whole[lists[0]])
+        table, more, reading = _line_items(whole, lists[0]), (), replace(reading, item_column=lists[0])
     shown = table.slice(0, min(text.LINES_TO_INSPECT, CELLS_TO_INSPECT // max(table.num_columns, 1) + 2))
-    rows = [table.column_names, *zip(*(column.to_pylist() for column in shown.columns), strict=True)]
-    layout = _noted(layout_of(_inspected(rows), reading, has_header=True), reading)
+    layout = _noted(layout_of(_inspected(rows_of_table(shown)), reading, has_header=True), reading)
     names = list(map(str, layout.columns))
     return Tables(layout, (part.select(layout.columns).rename_columns(names) for part in chain([table], more)))
+
+
+def rows_of_table(table: Any) -> list[Sequence[Any]]:
+    return [table.column_names, *zip(*(column.to_pylist() for column in table.columns), strict=True)]
+
+
+def _line_items(table: Any, lists: str) -> Any:
+    """A row for each item of each list, with the list's other columns."""
+    import pyarrow.compute
+
+    rows = table.drop_columns(lists).take(pyarrow.compute.list_parent_indices(table[lists]))
+    return rows.append_column(lists, pyarrow.compute.list_flatten(table[lists]))
 
 
 def _cell(value: Any, is_quantity: bool) -> str:
@@ -131,13 +155,12 @@ def _parquet(path: Path, stream: io.BufferedReader, reading: Reading) -> Content
     import pyarrow
     import pyarrow.parquet
 
-    with _arrow_errors():
-        file = pyarrow.parquet.ParquetFile(
-            path if path.is_file() and path.suffix != ".gz" else io.BytesIO(stream.read())
-        )
+    with arrow_errors():
+        is_seekable = path.is_file() and not isinstance(stream.raw, gzip.GzipFile)
+        file = pyarrow.parquet.ParquetFile(path if is_seekable else io.BytesIO(stream.read()))
 
     def parts() -> Iterator[Any]:
-        with _arrow_errors():
+        with arrow_errors():
             yield from map(pyarrow.table, file.iter_batches(ROWS_AT_ONCE))
 
     rest = parts()
@@ -146,10 +169,8 @@ def _parquet(path: Path, stream: io.BufferedReader, reading: Reading) -> Content
 
 def _text(stream: io.BufferedReader, path: Path, reading: Reading) -> Contents:
     inspected, lines = text.lines_to_inspect(stream), text.as_text(stream, reading.encoding, reading.notes)
-    head: list[str] = []
-    while not (head and head[-1].strip()) and (line := lines.readline()):
-        head.append(line)
-    first = head[-1] if head else ""
+    head = ["\n" for _ in islice(lines, reading.skip_rows)]
+    first = _read_on(head, lines)
     if "\0" in first:
         raise InputError("this is not text, Parquet or a spreadsheet; if it is text, name its --encoding")
     if reading.feed or (_JSON_START.match(first) and reading.separator is None):
@@ -160,60 +181,89 @@ def _text(stream: io.BufferedReader, path: Path, reading: Reading) -> Contents:
     head += islice(lines, max(inspected - len(head), 0))
     separator = separator or text.separator_of(head, path)
     reader = text.rows_of(head, separator, strict=False)
-    rows, ends = [], [0]
-    for row in reader:
+    rows, ends = [], [reading.skip_rows]
+    for row in islice(reader, reading.skip_rows, None):
         rows.append(row)
         ends.append(reader.line_num)
     layout = _noted(layout_of(rows, reading), reading)
     skipped = ends[layout.first] if layout.first < len(ends) else len(head)
-    if layout.kind != "baskets":
-        return Tables(layout, _csv_tables(text.Utf8(head[skipped:], lines), separator, layout))
-    reader, start = text.rows_of(chain(head[skipped:], lines), separator), layout.item[0] if layout.item else 0
-    return Cells((skipped + reader.line_num, row[start:] if start else row) for row in reader)
+    if layout.kind == "baskets":
+        reader = text.rows_of(chain(head[skipped:], lines), separator)
+        return Cells(_baskets(reader, skipped, layout.item[0] if layout.item else 0, reading.item_separator))
+    # Arrow takes a quote after a space for part of the text.
+    if any(f'{separator} "' in line for line in head):
+        return Tables(layout, _checked_tables(text.rows_of(chain(head[skipped:], lines), separator), layout))
+    return Tables(layout, _csv_tables(head[skipped:], lines, separator, layout))
 
 
-def _csv_tables(stream: text.Utf8, separator: str, layout: Layout) -> Iterator[Any]:
+def _read_on(head: list[str], lines: io.TextIOWrapper) -> str:
+    """Extend `head` to the next line that is not blank, and return that, if there is one."""
+    for line in lines:
+        head.append(line)
+        if line.strip():
+            return line
+    return ""
+
+
+def _baskets(reader: Any, skipped: int, start: int, item_separator: str | None) -> Iterator[tuple[int, list[str]]]:
+    try:
+        for row in reader:
+            cells = row[start:] if start else row
+            yield (
+                skipped + reader.line_num,
+                item_separator.join(cells).split(item_separator) if item_separator else cells,
+            )
+    except csv.Error as error:
+        raise InputError(f"line {skipped + reader.line_num}: {error}; check its quotes and the --separator") from error
+
+
+def _csv_tables(head: list[str], lines: io.TextIOWrapper, separator: str, layout: Layout) -> Iterator[Any]:
     import pyarrow
-    import pyarrow.csv
+    from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
     names, uneven = list(map(str, layout.columns)), []
+    # Arrow lets an open quote swallow the rest of the file, and with it this last row, which is too long.
+    last = separator * len(layout.header)
 
     def keep_aside(row: Any) -> str:
         uneven.append(row.text)
         return "skip"
 
-    with _arrow_errors():
-        try:
-            yield from map(
-                pyarrow.table,
-                pyarrow.csv.open_csv(
-                    stream,
-                    pyarrow.csv.ReadOptions(
-                        column_names=list(map(str, range(len(layout.header)))), block_size=4 << 20, use_threads=False
-                    ),
-                    pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=keep_aside),
-                    pyarrow.csv.ConvertOptions(
-                        include_columns=names, column_types=dict.fromkeys(names, pyarrow.string())
-                    ),
-                ),
-            )
-        except pyarrow.ArrowInvalid as error:
-            if "Empty CSV" not in str(error):
-                raise
-    rows = [row + [""] * len(layout.header) for row in text.rows_of(uneven, separator, strict=False)]
-    for row, line in zip(rows, uneven, strict=False):
-        if any(map(str.strip, row[len(layout.header) :])) or line.count('"') % 2:
-            raise InputError(
-                f"the row that starts {line[:12]!r} does not fit the header; check its quotes and separators"
-            )
-    yield pyarrow.table({str(at): pyarrow.array([row[at] for row in rows], pyarrow.string()) for at in layout.columns})
+    options = (
+        ReadOptions(column_names=list(map(str, range(len(layout.header)))), block_size=4 << 20, use_threads=False),
+        ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=keep_aside),
+        ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pyarrow.string())),
+    )
+    with arrow_errors():
+        yield from map(pyarrow.table, open_csv(text.Utf8(head, lines, f"\n{last}\n"), *options))
+    if unclosed := next((line for line in uneven if line.count('"') % 2), None):
+        raise _misfit(unclosed)
+    if uneven[-1:] != [last]:
+        raise InputError("a quoted cell does not end; check its quotes")
+    yield from _checked_tables(text.rows_of(uneven, separator, strict=False), layout)
+
+
+def _checked_tables(rows: Iterator[list[str]], layout: Layout) -> Iterator[Any]:
+    """Short rows are padded. A long one may have its cells in the wrong columns."""
+    width = len(layout.header)
+    yield _table_of([], layout)
+    while padded := [row + [""] * (width - len(row)) for row in islice(rows, ROWS_AT_ONCE)]:
+        if long := next((row for row in padded if any(map(str.strip, row[width:]))), None):
+            raise _misfit(long[0])
+        yield _table_of(padded, layout)
+
+
+def _misfit(start: str) -> InputError:
+    return InputError(f"the row that starts {start[:12]!r} does not fit the header; check its quotes and separators")
 
 
 def _json(head: list[str], lines: io.TextIOWrapper, reading: Reading) -> Contents:
-    """A first line that is JSON by itself starts JSON Lines, unless it is an array of events or of baskets."""
+    """A first line that is JSON by itself starts JSON Lines, unless it is the one array of events or of baskets."""
     try:
-        first = msgspec.json.decode(head[-1]) if head else {}
-        is_document = isinstance(first, list) and any(isinstance(each, list | dict) for each in first[:1])
+        first = msgspec.json.decode(head[-1]) if head and head[-1].strip() else {}
+        is_document = isinstance(first, list) and all(isinstance(each, list | dict) for each in first[:1])
+        if is_document and _read_on(head, lines):
+            is_document = not reading.feed and any(isinstance(each, dict) and "items" in each for each in first)
     except (msgspec.DecodeError, RecursionError):
         first, is_document = None, not head[-1].rstrip().endswith("}") or head[-1].lstrip().startswith("[")
     records: Iterator[tuple[int, bytes]] = (
@@ -227,11 +277,15 @@ def _json(head: list[str], lines: io.TextIOWrapper, reading: Reading) -> Content
         except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(f"this is not valid JSON: {error}") from error
         records = enumerate((msgspec.json.format(part, indent=0) for part in parts), 1)
+    place = "event" if is_document else "line"
     if reading.feed:
-        return Messages(records)
-    if isinstance(first, dict) and "items" not in first and (reading.item_column or obvious("item", list(first))):
-        return of_rows(_flat_rows(records), reading, has_header=True)
-    return Messages((n, b'{"items":%b}' % record if record.startswith(b"[") else record) for n, record in records)
+        return Messages(records, place)
+    if isinstance(first, dict) and not first.keys() & {"items", "void"}:
+        if reading.item_column or obvious("item", list(first)):
+            return of_rows(_flat_rows(records), reading, has_header=True)
+        if any(isinstance(value, list | dict) for key, value in first.items() if key != "attrs"):
+            raise InputError("these objects have no `items`; to read another system's messages, name its --feed")
+    return Messages(((n, b'{"items":%b}' % each if each.startswith(b"[") else each) for n, each in records), place)
 
 
 def _flat_rows(records: Iterator[tuple[int, bytes]]) -> list[list[Any]]:
@@ -241,12 +295,14 @@ def _flat_rows(records: Iterator[tuple[int, bytes]]) -> list[list[Any]]:
             objects.append(msgspec.json.decode(record, type=dict))
         except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(f"line {number}: {error}") from error
+        if any(isinstance(value, list) for key, value in objects[-1].items() if obvious("item", [key])):
+            raise InputError(f"line {number} holds a list of items; call it `items`, or map it with a --feed")
     keys = list(dict.fromkeys(chain.from_iterable(objects)))
     return [keys, *(list(map(each.get, keys)) for each in objects)]
 
 
 @contextmanager
-def _arrow_errors() -> Iterator[None]:
+def arrow_errors() -> Iterator[None]:
     import pyarrow
 
     try:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from string import digits
 
 from streamarm.errors import InputError
 from streamarm.files.reading import Reading
@@ -12,6 +13,7 @@ from streamarm.files.reading import Reading
 Rows = Sequence[Sequence[str]]
 
 ROWS_ABOVE_HEADER = 30
+ROWS_OF_A_TITLE = 6
 TRUE_CELLS = ("true", "t", "yes", "y", "x")
 FALSE_CELLS = ("", "false", "f", "no", "n", "?", "nan", "na", "null")
 _CODE = "(id|no|nr|num|number|code|ref)"
@@ -29,7 +31,9 @@ _HEADINGS = {
     "time": (f"{_BASKET}?(datetime|timestamp)|ts|createdat", f"{_BASKET}?date", "time"),
     "quantity": (f"{_ITEM}?(quantity|qty)", "units"),
 }
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d\d?)?")
+_ROW_NAME = re.compile(f"(customer|client|member|user|session|store|row){_CODE}|id|index|unnamed0")
+_FLAGS = frozenset(("0", "1", "0.0", "1.0", "true", "false"))
 
 
 @dataclass
@@ -83,15 +87,62 @@ def layout_of(rows: Rows, reading: Reading, *, has_header: bool = False) -> Layo
                 return layout
         if reading.layout:
             raise InputError("this is no one-hot table: it needs a header of items, and cells such as 0 and 1")
+    if reading.layout is None:
+        _refuse_broken_one_hot(rows)
+    width = max(map(len, rows), default=0)
     for top in tops:
         if (skipped := _numbered_header(rows, top, has_header)) is not None:
             return Layout("baskets", top + 1, rows[top], item=list(range(skipped, len(rows[top]))))
-    if reading.layout is None and (first := _table_header(rows, tops, has_header)) is not None:
+    first = int(has_header or _has_one_heading(rows))
+    if reading.layout is None:
+        if (top_row := _table_header(rows, tops, has_header)) is not None:
+            raise InputError(
+                f"this looks like a table ({_listed(rows[top_row])}): name --basket-column and --item-column, "
+                "by heading or number, or pass --layout baskets or one-hot"
+            )
+        _refuse_doubtful_baskets(rows[first:], reading)
+    return Layout("baskets", first, item=list(range(width)))
+
+
+def are_lists(names: Sequence[str]) -> bool:
+    return 3 * sum(any(mark in name for mark in ",;|") for name in names) > len(names)
+
+
+def _has_one_heading(rows: Rows) -> bool:
+    cells = list(filter(None, rows[0])) if rows else []
+    is_heading = len(cells) == 1 and re.fullmatch(f"({_ITEM}|{_BASKET})s?", key_of(cells[0]))
+    return bool(is_heading) and not any(cells[0] in row for row in rows[1:])
+
+
+def _refuse_broken_one_hot(rows: Rows) -> None:
+    """Read as baskets, such a table would give rules about 0 and 1."""
+    counts = [sum(cell.lower() in _FLAGS for cell in row) for row in rows]
+    is_flags = [count > 2 and 2 * count > len(row) for count, row in zip(counts, rows, strict=True)]
+    if 2 * sum(is_flags) > sum(map(any, rows)):
+        body = rows[max(is_flags.index(True), 1) :]
+        odd = next((cell for row in body for cell in row if not _is_flag(cell)), None)
+        cause = f"{odd[:40]!r} is neither yes nor no" if odd else "it has no header of distinct items above its flags"
         raise InputError(
-            f"this looks like a table of line items ({_listed(rows[first])}): name --basket-column and --item-column, "
-            "by heading or number, or pass --layout baskets"
+            f"this looks like a one-hot table, but {cause}; "
+            "name columns that are no items with --attr-column, or pass --layout"
         )
-    return Layout("baskets", int(has_header), item=list(range(max(map(len, rows), default=0))))
+
+
+def _is_flag(cell: str) -> bool:
+    return cell.lower() in (*TRUE_CELLS, *FALSE_CELLS) or bool(_NUMBER.fullmatch(cell))
+
+
+def _refuse_doubtful_baskets(rows: Rows, reading: Reading) -> None:
+    filled = [cells for row in rows if (cells := list(filter(None, row)))]
+    if not reading.item_separator and set(map(len, filled)) == {1} and are_lists([cell for [cell] in filled]):
+        raise InputError("each row seems to list a whole basket in one cell; name the --item-separator")
+    gap = next((at for at, row in enumerate(rows[:ROWS_OF_A_TITLE]) if at and any(rows[at - 1]) and not any(row)), 0)
+    title, body = {cell for row in rows[:gap] for cell in row if cell}, rows[gap + 1 :]
+    if title and sum(map(any, body)) >= max(len(body) - 2, 10) and not any(map(title.intersection, body)):
+        raise InputError(
+            f"the rows above the first empty one look like a title: pass --skip-rows {reading.skip_rows + gap} "
+            "to leave them out, or --layout baskets to count them"
+        )
 
 
 def _named_lines(rows: Rows, tops: range, reading: Reading, has_header: bool) -> Layout:
@@ -159,7 +210,8 @@ def _one_hot(rows: Rows, top: int, reading: Reading) -> Layout | None:
     others = {
         *obvious("basket", header),
         *obvious("time", header),
-        *(at for at in named if re.fullmatch(r"id|index|unnamed0", key_of(header[at]))),
+        *(at for at in named if _ROW_NAME.fullmatch(key_of(header[at]))),
+        *([0] if len(body) >= 10 and len({row[0] for row in body} - _FLAGS) >= len(body) - 2 else []),
     }
     attrs = {name: _column(header, name) for name in reading.attr_column if key_of(name) in map(key_of, header)}
     items = [at for at in named if at not in others and at not in attrs.values()]
@@ -167,11 +219,11 @@ def _one_hot(rows: Rows, top: int, reading: Reading) -> Layout | None:
     if len(items) < 2 or not all(map(_NUMBER.fullmatch, cells)):
         return None
     numbers = {float(cell.replace(",", ".")) for cell in cells}
-    is_pivot = not any(_NUMBER.fullmatch(header[at]) for at in items) and _is_mostly_nothing(body, items)
+    is_pivot = not all(_NUMBER.fullmatch(header[at]) for at in named) and _has_gaps(body, items)
     is_marked = all(len(row) >= len(header) for row in body) or not _NUMBER.fullmatch(header[items[-1]])
-    is_header = len({header[at] for at in items}) == len(items) and not {header[at].lower() for at in items} <= {
-        "0",
-        "1",
+    headings = {header[at] for at in items}
+    is_header = len(headings) == len(items) and not set(map(str.lower, headings)) <= {
+        *_FLAGS,
         *TRUE_CELLS,
         *FALSE_CELLS,
     }
@@ -180,9 +232,10 @@ def _one_hot(rows: Rows, top: int, reading: Reading) -> Layout | None:
     return None
 
 
-def _is_mostly_nothing(body: Rows, items: list[int]) -> bool:
-    cells = [row[at] if at < len(row) else "" for row in body for at in items]
-    return 4 * sum(cell in ("", "0", "0.0", "0,0") for cell in cells) > len(cells)
+def _has_gaps(body: Rows, items: list[int]) -> bool:
+    """A table of quantities has zeros in every column. A column of ids or of first items has none."""
+    gaps = [sum(at >= len(row) or row[at] in ("", "0", "0.0", "0,0") for row in body) for at in items]
+    return all(gaps) and 4 * sum(gaps) > len(body) * len(items)
 
 
 def _has_flags(body: Rows, items: list[int]) -> bool:
@@ -206,9 +259,10 @@ def _numbered_header(rows: Rows, top: int, has_header: bool) -> int | None:
                 and numbers[0] < 2
             )
             below = {cell for other in rows[top + 1 :] for cell in other[skipped:] if cell}
-            is_data = any(
-                re.fullmatch(r"(\D*)\d+", cell) and key_of(cell.rstrip("0123456789")) == stems[0] for cell in below
-            )
+            alike = [
+                cell for cell in below if re.fullmatch(r"\D*\d+", cell) and key_of(cell.rstrip(digits)) == stems[0]
+            ]
+            is_data = bool(alike) if stems[0] else bool(row[0]) and (2 * len(alike) > len(below) or below & {*row})
             is_word = re.fullmatch(f"({_ITEM}|col|column|v)?", stems[0])
             if is_counted and (has_header or (is_word and below and not is_data)):
                 return skipped

@@ -8,6 +8,7 @@ from streamarm.errors import InputError
 from streamarm.stream.shape import time_zone
 
 LAYOUTS = ("baskets", "lines", "one-hot")
+_CHOICES = {"layout": LAYOUTS, "date_order": ("dmy", "mdy", "ymd"), "decimal_mark": (".", ",")}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -25,40 +26,52 @@ class Reading:
     item_separator: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    skip_rows: int = 0
     date_order: str | None = None
     decimal_mark: str | None = None
     timezone: str = "UTC"
     feed: Any = None
     needs: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
+    _left_out: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> "Reading":
         given = {key: value for key in READING_SETTINGS if (value := options.get(key)) not in (None, ())}
         for key in given.keys() & {"basket_column", "time_column", "attr_column"}:
             given[key] = tuple(map(str, given[key] if isinstance(given[key], list | tuple) else [given[key]]))
-        for key in given.keys() & {"item_column", "quantity_column"}:
+        for key in given.keys() & {
+            "item_column",
+            "quantity_column",
+            "separator",
+            "item_separator",
+            "encoding",
+            "sheet",
+        }:
             given[key] = str(given[key])
         for key in given.keys() & {"separator", "item_separator"}:
             given[key] = _SEPARATORS.get(given[key].lower(), given[key])
             if len(given[key]) != 1 or not given[key].isascii() or given[key] in '"\r\n':
                 raise InputError(f"{key.replace('_', '-')} must be one character, tab or space, not {given[key]!r}")
-        for key, choices in {
-            "layout": LAYOUTS,
-            "date_order": ("dmy", "mdy", "ymd"),
-            "decimal_mark": (".", ","),
-        }.items():
+        for key, choices in _CHOICES.items():
             if given.get(key, choices[0]) not in choices:
-                raise InputError(
-                    f"{key.replace('_', '-')} must be {' or '.join(map(repr, choices))}, not {given[key]!r}"
-                )
+                listed = " or ".join(map(repr, choices))
+                raise InputError(f"{key.replace('_', '-')} must be {listed}, not {given[key]!r}")
+        if type(skipped := given.get("skip_rows", 0)) is not int or skipped < 0:
+            raise InputError(f"skip-rows must be a whole number, not {skipped!r}")
         time_zone(given.get("timezone", "UTC"))
         return cls(**given)
 
     def note_set_aside(self, skipped: int, later: int) -> None:
-        for total, why in ((skipped, "as the feed's mapping says"), (later, "because their time has not come")):
-            if total:
-                self.notes.append(f"{total:,} messages were left out, {why}")
+        self.note_left_out(skipped, "message", "that the feed's mapping skips")
+        self.note_left_out(later, "order", "scheduled for later")
+
+    def note_left_out(self, total: int, noun: str, kind: str) -> None:
+        """A file that is read in parts still gets one note for each kind."""
+        if total:
+            before = self._left_out.get(kind, (0, len(self.notes)))
+            total, at = self._left_out[kind] = total + before[0], before[1]
+            self.notes[at : at + 1] = [f"left out {total:,} {noun}{'' if total == 1 else 's'} {kind}"]
 
 
-READING_SETTINGS = tuple(field.name for field in fields(Reading) if field.name not in ("needs", "notes"))
+READING_SETTINGS = tuple(field.name for field in fields(Reading) if field.name not in ("needs", "notes", "_left_out"))

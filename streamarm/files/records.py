@@ -1,34 +1,41 @@
 """A file's baskets as JSON events, one at a time, for sending."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 import msgspec
 
 from streamarm.files.contents import Cells, Contents, Messages
 from streamarm.files.reading import Reading
-from streamarm.files.values import NOTHING
+from streamarm.files.values import text_of
 from streamarm.formats.events import Event, Line, now_us
 from streamarm.stream.span import NO_TIME, SECOND_US
 
 
 class Record(NamedTuple):
-    """`place` is the line, or for a table the basket's number. A message that a mapping turns down has a `fault`."""
+    """A message that a mapping turns down has a `fault`."""
 
     place: int
     json: bytes
     fault: str | None = None
 
 
+def place_in(contents: Contents) -> str:
+    """What a record's `place` counts."""
+    return contents.place if isinstance(contents, Messages) else "line" if isinstance(contents, Cells) else "basket"
+
+
 def records(contents: Contents, reading: Reading) -> Iterator[Record]:
     if isinstance(contents, Cells):
+        cleaned = lru_cache(1 << 16)(text_of)
         for line, row in contents.rows:
-            if items := [item for item in map(str.strip, row) if item not in NOTHING]:
+            if items := list(filter(None, map(cleaned, row))):
                 yield Record(line, msgspec.json.encode({"items": items}))
     elif not isinstance(contents, Messages):
-        yield from (
-            Record(number, msgspec.json.encode(event)) for number, event in enumerate(_events(contents, reading), 1)
-        )
+        yield from map(Record, count(1), map(msgspec.json.encode, _events(contents, reading)))
     elif reading.feed:
         yield from _mapped(contents, reading)
     else:
@@ -36,13 +43,11 @@ def records(contents: Contents, reading: Reading) -> Iterator[Record]:
 
 
 def _mapped(contents: Messages, reading: Reading) -> Iterator[Record]:
-    skipped = later = 0
     for line, message in contents.records:
         batch = reading.feed.decode([message], now_us())
         yield from (Record(line, msgspec.json.encode(event)) for event in batch.events)
         yield from (Record(line, b"", rejection.error) for rejection in batch.rejections)
-        skipped, later = skipped + batch.skipped, later + len(batch.scheduled)
-    reading.note_set_aside(skipped, later)
+        reading.note_set_aside(batch.skipped, len(batch.scheduled))
 
 
 def _events(contents: Contents, reading: Reading) -> Iterator[Event]:
@@ -59,6 +64,6 @@ def _events(contents: Contents, reading: Reading) -> Iterator[Event]:
             yield Event(
                 items[end - size : end].tolist(),
                 id=block.ids[at] if block.ids else None,
-                ts=None if time_us == NO_TIME else time_us / SECOND_US,
+                ts=None if time_us == NO_TIME else datetime.fromtimestamp(time_us / SECOND_US, UTC),
                 attrs=block.attrs[at] if block.attrs else None,
             )

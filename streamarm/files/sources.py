@@ -11,8 +11,9 @@ import numpy as np
 
 from streamarm.errors import InputError
 from streamarm.files.contents import Cells, Contents, Lists, Messages, contents_of, of_table
+from streamarm.files.frames import arrow_table, is_frame
 from streamarm.files.reading import Reading
-from streamarm.files.values import NOTHING
+from streamarm.files.values import text_of
 from streamarm.formats.blocks import (
     NotPlain,
     block_of_baskets,
@@ -32,11 +33,11 @@ def read(source: Any, reading: Reading) -> Block:
     if isinstance(source, str | os.PathLike):
         with contents_of(Path(source), reading) as contents:
             return _whole(contents, reading)
-    if hasattr(source, "columns"):
-        return _whole(of_table(_arrow_table(source), reading), reading)
+    if is_frame(source):
+        return _whole(of_table(arrow_table(source), reading), reading)
     if hasattr(getattr(source, "type", None), "value_field"):
         return _whole(Lists(source), reading)
-    if isinstance(source, Mapping) or not isinstance(source, Iterable):
+    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise InputError("pass a list of baskets or events, a data frame, or a path")
     to_list = getattr(source, "to_list", None)
     baskets = source if type(source) is list else to_list() if to_list else list(source)
@@ -45,16 +46,16 @@ def read(source: Any, reading: Reading) -> Block:
             return block_of_baskets(baskets)
     except NotPlain:
         pass
-    return _whole(Messages(enumerate(map(_message, range(len(baskets)), baskets))), reading, "basket")
+    return _whole(Messages(enumerate(map(_message, range(len(baskets)), baskets)), "basket"), reading)
 
 
-def blocks(contents: Contents, reading: Reading, place: str = "line") -> Iterator[Block]:
+def blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
     if isinstance(contents, Cells):
         while rows := [row for _, row in islice(contents.rows, ROWS_AT_ONCE)]:
             yield _block_of_cells(rows)
     elif isinstance(contents, Messages):
         while records := list(islice(contents.records, ROWS_AT_ONCE)):
-            yield _block_of_messages(records, reading, place)
+            yield _block_of_messages(records, reading, contents.place)
     else:
         import pyarrow
 
@@ -67,14 +68,13 @@ def blocks(contents: Contents, reading: Reading, place: str = "line") -> Iterato
             yield from (tables.block_of_table(part, contents.layout, reading) for part in parts)
 
 
-def _whole(contents: Contents, reading: Reading, place: str = "line") -> Block:
-    return joined(list(blocks(contents, reading, place)) or [block_of_baskets([])])
+def _whole(contents: Contents, reading: Reading) -> Block:
+    return joined(list(blocks(contents, reading)) or [block_of_baskets([])])
 
 
 def _block_of_cells(rows: list[Sequence[str]]) -> Block:
     block = block_of_baskets(rows)
-    cleaned = ("" if (name := each.strip()) in NOTHING else name for each in block.names)
-    names, renumbered = number_distinct(cleaned, len(block.names))
+    names, renumbered = number_distinct(map(text_of, block.names), len(block.names))
     return without_blank_rows(block_of_values(names, renumbered[block.items], block.sizes))
 
 
@@ -100,27 +100,3 @@ def _message(number: int, basket: Any) -> bytes:
         return json_of(basket if isinstance(basket, Mapping) else {"items": basket})
     except (TypeError, msgspec.EncodeError) as error:
         raise InputError(f"basket {number}: {error}") from error
-
-
-def _arrow_table(frame: Any) -> Any:
-    import pyarrow
-
-    if not hasattr(frame, "iloc"):
-        return frame.to_arrow() if hasattr(frame, "to_arrow") else pyarrow.table(frame)
-
-    def array(column: Any) -> Any:
-        column = column.sparse.to_dense() if hasattr(column, "sparse") else column
-        try:
-            return pyarrow.array(column, from_pandas=True)
-        except pyarrow.ArrowException:
-            as_text = [
-                list(map(str, each))
-                if isinstance(each, list | tuple | set | frozenset)
-                else each
-                if each is None
-                else str(each)
-                for each in column
-            ]
-            return pyarrow.array(as_text)
-
-    return pyarrow.table([array(column) for _, column in frame.items()], names=list(map(str, frame.columns)))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from streamarm.arrays import Indexes, Int32s, Mask
 from streamarm.errors import InputError
 from streamarm.files import values
-from streamarm.files.layout import FALSE_CELLS, TRUE_CELLS, Layout
+from streamarm.files.layout import FALSE_CELLS, TRUE_CELLS, Layout, are_lists
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
 from streamarm.formats.blocks import block_of_values, kept_sizes, without_blank_rows
@@ -19,6 +19,8 @@ from streamarm.mining.kernel import kernel
 from streamarm.stream.block import Block, number_distinct
 from streamarm.stream.span import NO_TIME
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_ONE_LINE_EACH = "every basket has just one line; is --basket-column right?"
 _DAMAGED_CODE = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
@@ -38,7 +40,7 @@ def encoded(column: Any) -> tuple[list[Any], Int32s]:
         column = column.cast(getattr(column.type, "value_type", pa.string()))
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
-    if pa.types.is_struct(column.type):
+    if pa.types.is_nested(column.type):
         return column.to_pylist(), np.arange(len(column), dtype=np.int32)
     found = pc.dictionary_encode(column, null_encoding="encode")
     found = found.combine_chunks() if isinstance(found, pa.ChunkedArray) else found
@@ -72,15 +74,13 @@ def _line_items(table: Any, layout: Layout, reading: Reading) -> Block:
     if len(lost := np.flatnonzero(is_keyless & ~is_itemless)):
         example, heading = names[items[lost[0]]], header[layout.basket[0]]
         raise InputError(f"{len(lost):,} lines have an item, such as {example!r}, but no basket; fill in {heading!r}")
-    if itemless := np.count_nonzero(is_itemless & ~is_keyless):
-        reading.notes.append(f"{itemless:,} lines without an item were left out")
+    reading.note_left_out(int(np.count_nonzero(is_itemless & ~is_keyless)), "line", "without an item")
     rows = np.flatnonzero(is_line & ~is_itemless)
     columns: dict[str, Any] = {}
     if layout.quantity:
         distinct, codes = _in_use(*encoded(table[str(layout.quantity[0])]), rows)
         quantities = values.amounts(distinct, header[layout.quantity[0]], reading)[codes]
-        if returns := np.count_nonzero(quantities <= 0):
-            reading.notes.append(f"{returns:,} lines with a quantity of zero or less were left out")
+        reading.note_left_out(int(np.count_nonzero(quantities <= 0)), "line", "with a quantity of zero or less")
         rows, columns["quantities"] = rows[quantities > 0], quantities[quantities > 0]
 
     ids, baskets = _in_use(*_combined(keys, "/"), rows)
@@ -110,9 +110,10 @@ def _checked(block: Block, layout: Layout, reading: Reading) -> Block:
             f"a spreadsheet has rounded codes in {heading!r}, such as {damaged}; export that column as text"
         )
     if len(block) > 1 and block.sizes.max() == 1 and not reading.item_separator:
-        if 3 * sum(any(mark in name for mark in ",;|") for name in block.names) > len(block.names):
+        if are_lists(block.names):
             raise InputError(f"each row of {heading!r} seems to list a whole basket; name the --item-separator")
-        reading.notes.append("every basket has just one line; is --basket-column right?")
+        if _ONE_LINE_EACH not in reading.notes:
+            reading.notes.append(_ONE_LINE_EACH)
     return block
 
 
@@ -155,9 +156,12 @@ def _attrs(table: Any, layout: Layout, rows: Indexes, baskets: Indexes, total: i
     columns = []
     for at in layout.attrs.values():
         distinct, codes = texts(table[str(at)])
-        filled, first = ~_is(distinct, codes, "")[rows], np.full(total, len(codes))
-        np.minimum.at(first, baskets[filled], rows[filled])
         cleaned = [re.sub(r"^(-?\d+),(\d\d?)$", r"\1.\2", text) for text in distinct]
+        is_numeric = all(_NUMBER.fullmatch(text) for text in cleaned if text and text not in values.NULLS)
+        blanks = {"", *(values.NULLS if is_numeric and any(map(_NUMBER.fullmatch, cleaned)) else ())}
+        filled = np.array([text not in blanks for text in cleaned], np.bool_)[codes[rows]]
+        first = np.full(total, len(codes))
+        np.minimum.at(first, baskets[filled], rows[filled])
         columns.append(np.array([*cleaned, None], object)[np.append(codes, len(distinct))[first]].tolist())
     return [dict(zip(layout.attrs, row, strict=True)) for row in zip(*columns, strict=True)]
 
@@ -195,7 +199,7 @@ def _is_bought(cell: str, heading: str) -> bool:
         raise InputError(f"{cell!r} in the one-hot column {heading!r} is neither yes nor no") from error
 
 
-def _cells(table: Any, layout: Layout, _reading: Reading) -> Block:
+def _cells(table: Any, layout: Layout, reading: Reading) -> Block:
     """A basket a row, padded with blanks."""
     columns = [texts(table[str(at)]) for at in layout.item]
     names, renumbered = number_distinct(
@@ -203,7 +207,8 @@ def _cells(table: Any, layout: Layout, _reading: Reading) -> Block:
     )
     firsts = np.cumsum([0, *(len(distinct) for distinct, _ in columns)])
     codes = np.array([renumbered[first + codes] for first, (_, codes) in zip(firsts, columns, strict=False)], np.int32)
-    return without_blank_rows(block_of_values(names, codes.T.ravel(), np.full(len(table), len(columns), np.int32)))
+    block = block_of_values(names, codes.T.ravel(), np.full(len(table), len(columns), np.int32))
+    return without_blank_rows(_split(block, reading.item_separator) if reading.item_separator else block)
 
 
 @kernel

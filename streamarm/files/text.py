@@ -26,15 +26,16 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
     """`-` is standard input. Failures to read, in the body too, become one message."""
     try:
         with ExitStack() as stack:
-            raw: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+            # Unbuffered: a thread that waits on a pipe would hold a buffer's lock, and so abort the exit.
+            stdin = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if str(path) == "-" else None
+            raw: Any = stdin or stack.enter_context(path.open("rb", buffering=0))
             stream: Any = io.BufferedReader(_Unowned(raw), HEAD_BYTES)
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = io.BufferedReader(gzip.GzipFile(fileobj=stream), HEAD_BYTES)
             yield stream
     except UnicodeError as error:
-        raise InputError(
-            f"{path} is not {getattr(error, 'encoding', 'that')} text throughout; name its --encoding"
-        ) from error
+        encoding = getattr(error, "encoding", "such").replace("charmap", "Windows-1252")
+        raise InputError(f"{path} is not {encoding} text throughout; name its --encoding") from error
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
@@ -48,9 +49,8 @@ def as_text(stream: io.BufferedReader, encoding: str | None, notes: list[str]) -
     if encoding is None:
         import chardet
 
-        encoding = (
-            chardet.detect(stream.peek(), max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-        )
+        found = chardet.detect(stream.peek(), max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)
+        encoding = found["encoding"] or "utf-8"
         if "1252" in encoding:
             notes.append("read as Windows-1252; if names look wrong, name the --encoding")
     try:
@@ -78,16 +78,16 @@ def rows_of(lines: Iterator[str] | list[str], separator: str, *, strict: bool = 
 
 
 class Utf8(io.RawIOBase):
-    """The lines that were looked at and then the rest, as bytes for Arrow."""
+    """The lines that were looked at then the rest and then a tail, as bytes for Arrow."""
 
-    def __init__(self, head: list[str], rest: io.TextIOWrapper) -> None:
-        self._head, self._rest = "".join(head).encode(), rest
+    def __init__(self, head: list[str], rest: io.TextIOWrapper, tail: str) -> None:
+        self._head, self._rest, self._tail = "".join(head).encode(), rest, [tail]
 
     def readable(self) -> bool:
         return True
 
     def read(self, size: int = -1) -> bytes:
-        while len(self._head) < size and (text := self._rest.read(size)):
+        while len(self._head) < size and (text := self._rest.read(size) or (self._tail and self._tail.pop())):
             self._head += text.encode()
         data, self._head = self._head[:size], self._head[size:]
         return data
@@ -96,19 +96,19 @@ class Utf8(io.RawIOBase):
 class _Unowned(io.RawIOBase):
     """Gives what a pipe has so far, and leaves closing to the file's owner."""
 
-    def __init__(self, source: io.BufferedReader) -> None:
+    def __init__(self, source: Any) -> None:
         self._source, self._has_started, self.is_slow = source, False, False
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        filled = got = self._source.readinto1(buffer)
+        filled = got = int(self._source.readinto(buffer))
         deadline, room = time.monotonic() + PIPE_PATIENCE_SECONDS, memoryview(buffer)
         # The first read is what the format is told from, so a pipe gets a moment to fill it.
-        while got and filled < len(room) and not self._has_started and not self.is_slow:
+        while got and filled < len(room) and not (self._has_started or self.is_slow or self._source.seekable()):
             self.is_slow = not select.select([self._source], [], [], max(deadline - time.monotonic(), 0))[0]
-            got = 0 if self.is_slow else self._source.readinto1(room[filled:])
+            got = 0 if self.is_slow else self._source.readinto(room[filled:])
             filled += got
         self._has_started = True
         return filled

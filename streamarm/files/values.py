@@ -1,6 +1,7 @@
 """Numbers and times as people write them. Each function takes a column's distinct values."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
@@ -17,12 +18,14 @@ from streamarm.formats.events import time_us
 from streamarm.stream.span import NO_TIME
 
 NOTHING = frozenset(("", "nan", "NaN", "NAN"))
+# How R and databases write a blank. Only among numbers or times: these are also names.
+NULLS = frozenset(("NA", "N/A", "NULL", "null", "None", "NaT", "\\N"))
 _AMOUNT = re.compile(
     r"([-\u2212(]?)\+?\s*([\d.,'\u2019\s]*\d[.,]?(?:e[+-]?\d\d?)?)\s*([-)]?)", re.IGNORECASE | re.ASCII
 )
 _COULD_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(
-    r"T?(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[AP]\.?M\.?)?\s*(?:Z|UTC|GMT)?\s*(?:[+-]\d\d(?::?\d\d)?)?)",
+    r"T?(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[AP]\.?M\.?)?\s*(?:Z|UTC|GMT)?\s*(?:[+-]\d\d?(?::?\d\d)?)?)",
     re.IGNORECASE,
 )
 _SHORT_DATE = re.compile(r"(\d\d?)[./ -]+(\d\d?)[./ -]+(\d\d|\d{4})")
@@ -44,7 +47,7 @@ def amounts(values: Sequence[Any], column: str, reading: Reading) -> Floats:
     parts = {}
     for value in values:
         if isinstance(value, str) and text_of(value):
-            if not (match := _AMOUNT.fullmatch(re.sub(r"\s", " ", value).strip())):
+            if not (match := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", value).strip())):
                 raise InputError(
                     f"{value!r} in the column {column!r} is not a quantity; name another --quantity-column, or none"
                 )
@@ -84,7 +87,7 @@ def times(values: Sequence[Any], column: str, reading: Reading) -> Int64s:
             found[at] = NO_TIME if moment is None else time_us(moment.replace(tzinfo=zone) if is_local else moment)
             if moment is not None and found[at] < 0:
                 raise ValueError
-        except (ValueError, OverflowError, Warning) as error:
+        except (ValueError, ArithmeticError, Warning) as error:
             cause = f"is not a time since 1970{f' in the order {order}' if order else ''}"
             raise InputError(
                 f"{value!r} in the column {column!r} {cause}; name another --time-column, or none"
@@ -96,12 +99,19 @@ def _date_order(values: Sequence[Any], column: str) -> str | None:
     """The one order that fits every date."""
     days = {_CLOCK.sub("", value).strip(" ,") for value in values if isinstance(value, str)}
     matches = [match for day in sorted(days) if (match := _SHORT_DATE.fullmatch(day))]
-    numbers = np.array([[int(match[1]), int(match[2])] for match in matches]).reshape(-1, 2)
-    fitting = [order for order, months in (("dmy", numbers[:, 1]), ("mdy", numbers[:, 0])) if (months <= 12).all()]
-    if len(fitting) == 1 or (numbers[:, 0] == numbers[:, 1]).all():
-        return fitting[0] if matches and fitting else None
+    if not matches:
+        return None
+    first, middle, last = np.array([list(map(int, match.groups())) for match in matches]).T
+    fitting = [order for order, months in (("dmy", middle), ("mdy", first)) if months.max() <= 12]
+    # In a run of dates the day varies more than the year does.
+    if last.max() <= 31 and middle.max() <= 12 and np.ptp(first) < np.ptp(last):
+        fitting.append("ymd")
+    if len(fitting) == 1 or (fitting == ["dmy", "mdy"] and (first == middle).all()):
+        return fitting[0]
     raise InputError(
-        f"{matches[0][0]!r} in the column {column!r} may have the day or the month first; pass --date-order dmy or mdy"
+        f"the dates in the column {column!r}, such as {matches[0][0]!r}, "
+        f"fit {'several orders' if fitting else 'no one order'} of day, month and year; "
+        f"pass --date-order {' or '.join(fitting or ['dmy', 'mdy'])}"
     )
 
 
@@ -109,7 +119,7 @@ def _moment(value: Any, order: str | None) -> Any:
     """A datetime, Unix time, or None for a blank."""
     if isinstance(value, date):
         return value if isinstance(value, datetime) else datetime.combine(value, time())
-    if not (text := text_of(value)):
+    if not (text := text_of(value)) or text in NULLS:
         return None
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))

@@ -161,7 +161,7 @@ def fault(event: Event, arrival_us: int) -> str | None:
 
 
 def _from_array(codec: _Codec, body: bytes, arrival_us: int) -> Batch:
-    if (parts := limits.elements_if_too_deep(body)) is not None:
+    if (parts := limits.elements_if_excessive(body)) is not None:
         return _from_parts(parts, codec.event, arrival_us)
     if batch := _if_all_good(lambda: codec.events(body), arrival_us):
         return batch

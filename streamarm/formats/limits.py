@@ -17,13 +17,12 @@ MAX_CONTAINERS = 3_000_000
 MAX_DEPTH = 64
 
 TOO_DEEP = f"an event may be nested {MAX_DEPTH} levels deep"
-TOO_MANY_EVENTS = f"a body may hold {MAX_EVENTS_PER_BODY:,} events"
 _TOO_MANY_CONTAINERS = f"a body may hold {MAX_CONTAINERS:,} arrays and objects"
 
 
 def check_count(events: int) -> None:
     if events > MAX_EVENTS_PER_BODY:
-        raise InputError(TOO_MANY_EVENTS)
+        raise InputError(f"a body may hold {MAX_EVENTS_PER_BODY:,} events")
 
 
 def check_containers(records: Sequence[bytes]) -> None:
@@ -32,25 +31,26 @@ def check_containers(records: Sequence[bytes]) -> None:
         raise InputError(_TOO_MANY_CONTAINERS)
 
 
-def elements_if_too_deep(array: bytes) -> list[bytes] | None:
-    """An array's events, if one of them is too deep for a decoder to get past it. Raises for the other limits."""
+def elements_if_excessive(array: bytes) -> list[bytes] | None:
+    """An array's events, if one of them is too much for a decoder. Raises if the array as a whole is."""
     from streamarm.formats.outline import elements_of
 
-    _, [events], [containers], [depth] = _outline([array])
+    _, [events], [containers], [depth], [width] = _outline([array])
     check_count(events)
     if containers > MAX_CONTAINERS:
         raise InputError(_TOO_MANY_CONTAINERS)
-    if depth <= MAX_DEPTH + 1:
+    if depth <= MAX_DEPTH + 1 and width <= MAX_ITEMS_PER_BASKET:
         return None
     if (elements := elements_of(array, events)) is None:
-        raise InputError(TOO_DEEP)
+        raise InputError(TOO_DEEP if depth > MAX_DEPTH else "the body cannot be split into events")
     return elements
 
 
-def excesses(records: Sequence[bytes]) -> dict[int, str]:
+def excesses(records: Sequence[bytes], most_values: int = MAX_ITEMS_PER_BASKET) -> dict[int, str]:
     """The records that are past a limit, by their number."""
     found = _outline(records)
     causes = {
+        f"an array or object may hold {most_values} values": found.widths.clip(found.elements) > most_values,
         TOO_DEEP: found.depths > MAX_DEPTH,
         _TOO_MANY_CONTAINERS: found.containers > MAX_CONTAINERS,
         f"a record may have {MAX_BODY_BYTES >> 20} MB": found.lengths > MAX_BODY_BYTES,

@@ -17,6 +17,7 @@ from streamarm.services.ingest import Delivery, GroupCommit, compute
 
 BYTES_ON_THE_LOOP = 100_000
 MAX_KEY_LENGTH = 255
+TOO_LARGE = f"a body may have {MAX_BODY_BYTES >> 20} MB, after decompression"
 
 _NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
 # Anything else is read as JSON, because `curl -d` labels its body as a form.
@@ -54,9 +55,13 @@ def _media_type(request: web.Request) -> str:
 
 
 async def _body(request: web.Request) -> bytes:
-    if (request.content_length or 0) > MAX_BODY_BYTES:
-        raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
-    return await request.read()
+    """Piece by piece, since `request.read` inflates many times the limit before it looks."""
+    body = bytearray()
+    while max(request.content_length or 0, len(body)) <= MAX_BODY_BYTES:
+        if not (piece := await request.content.readany()):
+            return bytes(body)
+        body += piece
+    raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, len(body), text=TOO_LARGE)
 
 
 async def _deliver(
