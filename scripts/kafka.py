@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
 """Apache Kafka on loopback, for tests, benchmarks and trying things out. Needs Java 17+ and Maven.
 
+scripts/kafka.py fetch
 scripts/kafka.py serve [--port 9092] [--dir DIR] [--set KEY=VALUE ...]
-scripts/kafka.py console-producer|console-consumer|topics|consumer-groups|delete-records ARGUMENT ...
+scripts/kafka.py console-producer|console-consumer|topics|consumer-groups|configs ARGUMENT ...
 """
 
 import argparse
 import fcntl
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,7 +22,7 @@ TOOLS = {
     "console-consumer": "org.apache.kafka.tools.consumer.ConsoleConsumer",
     "topics": "org.apache.kafka.tools.TopicCommand",
     "consumer-groups": "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
-    "delete-records": "org.apache.kafka.tools.DeleteRecordsCommand",
+    "configs": "kafka.admin.ConfigCommand",
 }
 POM = f"""<project><modelVersion>4.0.0</modelVersion>
 <groupId>local</groupId><artifactId>kafka</artifactId><version>1</version><dependencies>
@@ -32,6 +34,8 @@ POM = f"""<project><modelVersion>4.0.0</modelVersion>
 
 def java() -> list[str]:
     """The command that runs a Kafka class. The jars are fetched on first use."""
+    if not (shutil.which("java") and (shutil.which("mvn") or (CACHE / "libs").exists())):
+        sys.exit("install Java 17 or later, and Maven")
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -59,6 +63,7 @@ def serve(arguments: list[str]) -> list[str]:
         f"listeners=PLAINTEXT://127.0.0.1:{options.port},CONTROLLER://127.0.0.1:{options.controller_port}",
         f"controller.quorum.voters=1@127.0.0.1:{options.controller_port}",
         "controller.listener.names=CONTROLLER",
+        "listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL",
         f"log.dirs={folder / 'logs'}",
         "group.initial.rebalance.delay.ms=0",
         "offsets.topic.num.partitions=1",
@@ -74,13 +79,16 @@ def serve(arguments: list[str]) -> list[str]:
     properties.write_text("\n".join(settings) + "\n")
     if not (folder / "logs/meta.properties").exists():
         storage = ["kafka.tools.StorageTool", "format", "--cluster-id", CLUSTER_ID, "--config", str(properties)]
-        subprocess.run([*java(), *storage], check=True)
+        if subprocess.run([*java(), *storage], check=False).returncode:
+            sys.exit(f"Kafka does not accept the settings in {properties}")
     print(f"starting Kafka on 127.0.0.1:{options.port}", file=sys.stderr, flush=True)
     return ["kafka.Kafka", str(properties)]
 
 
 if __name__ == "__main__":
     name, *rest = sys.argv[1:] or [""]
-    if name not in ("serve", *TOOLS):
+    if name not in ("fetch", "serve", *TOOLS):
         sys.exit(__doc__)
-    os.execvp("java", [*java(), *(serve(rest) if name == "serve" else [TOOLS[name], *rest])])
+    command = java()
+    if name != "fetch":
+        os.execvp("java", [*command, *(serve(rest) if name == "serve" else [TOOLS[name], *rest])])

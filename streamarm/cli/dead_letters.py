@@ -25,15 +25,17 @@ _PATH = "/v1/dead-letters"
     "--resubmit", "action", flag_value="resubmit", help="Send them again. A conflict must be named by its id."
 )
 @click.option("--delete", "action", flag_value="delete", help="Delete them.")
+@click.option("--to", metavar="URL", help="Where to resubmit, if the daemon at --url has no ingest role.")
 @output_format("text", "jsonl")
-def dead_letters(ids: tuple[str, ...], url: str, action: str | None, output: str) -> None:
+def dead_letters(ids: tuple[str, ...], url: str, to: str | None, action: str | None, output: str) -> None:
     """List, resubmit or delete rejected events: those in IDS, or all."""
     client = connect(url)
     letters = [letter for letter in _all(client) if not ids or letter["id"] in ids]
     if unknown := set(ids) - {letter["id"] for letter in letters}:
         raise InputError(f"there is no dead letter {min(unknown)}")
     if action == "resubmit":
-        accepted = sum(_resubmit(client, letter, is_named=bool(ids)) for letter in letters)
+        ingest = connect(to) if to else client
+        accepted = sum(_resubmit(client, ingest, letter, is_named=bool(ids)) for letter in letters)
         if accepted < len(letters):
             raise StreamarmError(f"{counted(accepted, 'event')} accepted; {len(letters) - accepted:,} still dead")
         click.echo(f"{counted(accepted, 'event')} accepted", err=True)
@@ -56,7 +58,7 @@ def _all(client: "Client") -> Iterator[Json]:
         after = page[-1]["id"]
 
 
-def _resubmit(client: "Client", letter: Json, is_named: bool) -> bool:
+def _resubmit(client: "Client", ingest: "Client", letter: Json, is_named: bool) -> bool:
     """An event that is rejected again becomes a new letter, with the new cause."""
     is_conflict = letter["source"] == "miner"
     if not letter["is_whole"] or letter.get("data") == "" or (is_conflict and not is_named):
@@ -68,6 +70,9 @@ def _resubmit(client: "Client", letter: Json, is_named: bool) -> bool:
         body, kind = letter["data"].encode(), "json"
     else:
         body, kind = base64.b64decode(letter["data_base64"]), "msgpack"
-    answer = client.post_events(body, f"dead-letter-{letter['id']}", f"application/{kind}")
+    try:
+        answer = ingest.post_events(body, f"dead-letter-{letter['id']}", f"application/{kind}")
+    except StreamarmError as error:
+        raise StreamarmError(f"cannot resubmit: {error}; if ingest runs elsewhere, name it with --to") from error
     client.delete(_PATH, id=letter["id"])
     return not answer["rejected"]

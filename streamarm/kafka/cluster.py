@@ -12,6 +12,7 @@ from streamarm.errors import InputError
 
 _TOPIC = re.compile(r"[\w.-]{1,249}", re.ASCII)
 _BROKER = re.compile(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", re.ASCII)
+_FORMS = "kafka must be HOST:PORT, several with commas between, or a kafka:// URL with any password percent-encoded"
 
 
 class _Security(msgspec.Struct, forbid_unknown_fields=True):
@@ -35,13 +36,17 @@ class Cluster:
         try:
             url = urlsplit(text if "://" in text else f"kafka://{text}")
             credentials, _, brokers = url.netloc.replace(" ", "").rpartition("@")
-            if url.scheme != "kafka" or not all(map(_BROKER.fullmatch, brokers.split(","))):
+            if (
+                url.scheme != "kafka"
+                or "@" in url.path + url.fragment
+                or not all(map(_BROKER.fullmatch, brokers.split(",")))
+            ):
                 raise ValueError
             security = msgspec.convert(dict(parse_qsl(url.query)), _Security, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"kafka: {error}; the options are {', '.join(_Security.__struct_fields__)}") from error
-        except ValueError as error:
-            raise InputError("kafka must be HOST:PORT, several with commas between, or a kafka:// URL") from error
+        except ValueError:
+            raise InputError(_FORMS) from None
         # A password goes out in the clear only when that is asked for.
         uses_tls = bool(credentials or security.ca_file or security.cert_file) if security.tls is None else security.tls
         options: dict[str, Any] = {

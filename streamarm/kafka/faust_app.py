@@ -3,6 +3,7 @@
 This is the only file that reaches into Faust's and aiokafka's private parts, which is why both are pinned.
 """
 
+import logging
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -17,6 +18,9 @@ from streamarm.kafka.cluster import Cluster
 
 SESSION_MS = 10_000
 POLL_SECONDS = 0.25
+
+# Faust logs each step of a service's life under the name of the module that defines its class.
+logging.getLogger(__name__).setLevel(logging.CRITICAL)
 
 
 class Fetched(NamedTuple):
@@ -56,9 +60,10 @@ class Reader:
             raise Rebalanced
         states = {partition: assignment.state_value(partition) for partition in wanted}
         return {
-            partition: Fetched(records.get(partition, ()), state.position, max((state.lso or 0) - state.position, 0))
+            partition: Fetched(records.get(partition, ()), state.position, max(state.lso - state.position, 0))
             for partition, state in states.items()
-            if state.has_valid_position
+            # Until the broker has answered a fetch, the position is only what was asked for.
+            if state.has_valid_position and state.lso is not None
         }
 
     async def first_offsets(self, partitions: Sequence[TopicPartition]) -> Mapping[TopicPartition, int]:
@@ -90,7 +95,7 @@ def create_app(cluster: Cluster, group: str, topics: Sequence[str], step: Step) 
                 fetch_max_bytes=16 << 20,
                 session_timeout_ms=SESSION_MS,
                 heartbeat_interval_ms=SESSION_MS // 10,
-                metadata_max_age_ms=10_000,
+                metadata_max_age_ms=5000,
             )
             self.reader = Reader(consumer)
             return consumer

@@ -53,6 +53,7 @@ async def consume_kafka(settings: Settings, client: redis.asyncio.Redis) -> None
         try:
             await app.start()
             await app.wait_until_stopped()
+            log.warning("the Kafka worker starts over: %r", app.crash_reason)
         except KAFKA_ERRORS as error:
             log.warning("the Kafka worker starts over: %s", error)
         finally:
@@ -76,7 +77,7 @@ class KafkaSource:
             if expected is None or time.monotonic() - self._reconciled > RECONCILE_SECONDS:
                 expected = await self._reconcile(reader, on_thread, expected)
             fetches = await on_thread(reader.fetch, await self._running_ahead(expected))
-            moved = {key: fetched for key, fetched in fetches.items() if fetched.position != (expected[key] or 0)}
+            moved = {key: fetched for key, fetched in fetches.items() if fetched.position != expected[key]}
             if not moved or await self._log(moved, expected, await self._losses(reader, on_thread, moved, expected)):
                 self._expected = expected | {partition: fetched.position for partition, fetched in moved.items()}
             self._complaints.clear()

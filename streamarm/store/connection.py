@@ -30,6 +30,10 @@ _OPTIONS: dict[str, Any] = {"protocol": 2, "socket_connect_timeout": 3, "socket_
 _BACKOFF = ExponentialBackoff(cap=0.5, base=0.02)
 _RETRIES = 8
 _SENTINEL_SCHEMES = ("redis+sentinel://", "rediss+sentinel://")
+_FORMS = (
+    "redis must be a URL such as redis://127.0.0.1:6379, rediss://..., redis+sentinel://HOST:PORT/SERVICE or "
+    "unix://..., with any password percent-encoded"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,16 @@ class Store:
 
     url: str = field(repr=False)
     keys: Keys
+
+    def __post_init__(self) -> None:
+        """A password with a bare / or # would be read as part of the address, and be shown as that."""
+        try:
+            parts = urlsplit(self.url)
+            if parts.scheme != "unix" and ("@" in parts.path + parts.fragment or parts.netloc.endswith(":")):
+                raise ValueError
+            self.client().close()
+        except (ValueError, TypeError):
+            raise InputError(_FORMS) from None
 
     def __str__(self) -> str:
         """The address without credentials."""
@@ -60,13 +74,7 @@ class Store:
 
     def check(self, *, accept_data_loss: bool) -> None:
         try:
-            client = self.client(retries=1)
-        except ValueError as error:
-            raise InputError(
-                "redis must be a URL such as redis://127.0.0.1:6379, rediss://..., redis+sentinel://... or unix://..."
-            ) from error
-        try:
-            with client:
+            with self.client(retries=1) as client:
                 version = str(client.info("server")["redis_version"])
                 if int(version.split(".")[0]) < LEAST_VERSION:
                     raise StreamarmError(f"Redis at {self} is {version}; streamarm needs {LEAST_VERSION}.0 or later")

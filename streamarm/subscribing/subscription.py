@@ -46,6 +46,21 @@ class Subscription:
 
             self._catalogue = read_catalogue(catalogue)
 
+    def __enter__(self) -> Generator[Update, None, None]:
+        """One iterator, which keeps its place from loop to loop and hangs up at the end of the block."""
+        self._entered = self.__iter__()
+        return self._entered
+
+    def __exit__(self, *_: object) -> None:
+        self._entered.close()
+
+    async def __aenter__(self) -> AsyncGenerator[Update, None]:
+        self._entered_async = self.__aiter__()
+        return self._entered_async
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._entered_async.aclose()
+
     async def __aiter__(self) -> AsyncGenerator[Update, None]:
         replica = Replica(Query() if self._scheme.startswith("http") else self._query, self._catalogue)
         failures: int | None = None

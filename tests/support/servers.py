@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 import redis
+from aiokafka.errors import KafkaError
 from httpx_sse import connect_sse
 
 from tests.support import oracle
@@ -80,7 +81,7 @@ class Process:
             assert self.is_running, self.log
             return self.is_ready()
 
-        eventually(is_up, 150, ignoring=(OSError, httpx.TransportError, redis.ConnectionError))
+        eventually(is_up, 150, ignoring=(OSError, httpx.TransportError, redis.ConnectionError, KafkaError))
         return self
 
     def is_ready(self):
