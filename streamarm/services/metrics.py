@@ -1,16 +1,23 @@
 """Prometheus metrics. A process counts its own work; the state of the views is read from Redis at each scrape."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from prometheus_client import Counter, Gauge, Histogram, Metric, disable_created_metrics
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from streamarm.stream.certify import States
 from streamarm.stream.ids import Outcome
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
+TOP_RULES = 10
+_LONGEST_RULE_LABEL = 200
+_QUICK = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10)
+
+ROLES = Gauge("streamarm_role", "1 for each role of this process.", ["role"])
 EVENTS_ACCEPTED = Counter("streamarm_events_accepted_total", "Events written to the log.", ["source"])
 EVENTS_REJECTED = Counter("streamarm_events_rejected_total", "Events rejected and dead-lettered.", ["source"])
 EVENTS_SKIPPED = Counter("streamarm_events_skipped_total", "Messages that a feed's mapping passed over.", ["source"])
@@ -20,8 +27,10 @@ LATENCY_SECONDS = Histogram(
     ["view"],
     buckets=(0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10, 60, 600),
 )
+REQUESTS = Counter("streamarm_requests_total", "HTTP requests answered.", ["route", "code"])
+REQUEST_SECONDS = Histogram("streamarm_request_duration_seconds", "Time to answer.", ["route"], buckets=_QUICK)
 REQUESTS_DEFERRED = Counter("streamarm_requests_deferred_total", "Requests answered with 503.")
-APPEND_SECONDS = Histogram("streamarm_append_duration_seconds", "Time to make one block durable.")
+APPEND_SECONDS = Histogram("streamarm_append_duration_seconds", "Time to make one block durable.", buckets=_QUICK)
 UPDATE_SECONDS = Histogram("streamarm_update_duration_seconds", "Time to read, count and publish.", ["view"])
 SUBSCRIBERS = Gauge("streamarm_subscribers", "Open connections to /v1/updates.")
 
@@ -30,12 +39,18 @@ for _source in ("http", "redis", "kafka"):
         _counter.labels(_source)
 
 _OF_THE_STORE = {
+    "log_end": ("log_position", "Events that have entered the log."),
     "memory": ("redis_memory_bytes", "Memory that Redis uses."),
     "memory_limit": ("redis_memory_limit_bytes", "Memory that Redis may use. Ingest pauses at 80% of it."),
     "dead_letters": ("dead_letters", "Dead letters that are kept."),
     "stream_backlog": ("stream_backlog_events", "Stream entries that are not logged yet."),
     "scheduled": ("scheduled_events", "Events that wait for their time."),
     "kafka_lag": ("kafka_lag_records", "Records behind, as of each partition's last fetch."),
+}
+_OF_THE_PROGRESS = {
+    "position": ("view_position", "The log position that the view reflects."),
+    "lag": ("lag_events", "Logged events that no version reflects yet."),
+    "has_miner": ("miner_up", "1 while a miner holds the view's lease."),
 }
 _GAUGES = {
     "version": ("version", "The latest version's number."),
@@ -44,8 +59,6 @@ _GAUGES = {
     "itemsets": ("itemsets", "Frequent itemsets."),
     "min_count": ("threshold_baskets", "Baskets that a frequent itemset must be in."),
     "limited": ("limited", "1 while the budget tightens the thresholds."),
-    "lag": ("lag_events", "Logged events that no version reflects yet."),
-    "has_miner": ("miner_up", "1 while a miner holds the view's lease."),
     "members": ("members", "Views that a split view has made."),
 }
 _COUNTERS = {
@@ -54,11 +67,18 @@ _COUNTERS = {
 }
 
 
-class StoreMetrics(Collector):
-    """One scrape's worth. `store` is None when Redis does not answer."""
+_WORK = ("samples", "reshapes", "backfills", "urgent_backfills", "remines")
 
-    def __init__(self, store: Mapping[str, int] | None, statuses: Sequence[Mapping[str, Any]]) -> None:
-        self._store, self._statuses = store, statuses
+Fields = Mapping[str, Any]
+
+
+class StoreMetrics(Collector):
+    """One scrape's worth. `store` is None when Redis does not answer. A view has a status once it has published."""
+
+    def __init__(
+        self, store: Mapping[str, int] | None, progresses: Sequence[Fields] = (), statuses: Sequence[Fields] = ()
+    ) -> None:
+        self._store, self._progresses, self._statuses = store, progresses, statuses
 
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily("streamarm_redis_up", "1 if Redis answers.", self._store is not None)
@@ -69,39 +89,66 @@ class StoreMetrics(Collector):
         yield CounterMetricFamily(
             "streamarm_kafka_lost_records", "Deleted before they were read.", self._store["kafka_lost"]
         )
-        for kind, fields in ((GaugeMetricFamily, _GAUGES), (CounterMetricFamily, _COUNTERS)):
+        for kind, fields, views in (
+            (GaugeMetricFamily, _OF_THE_PROGRESS, self._progresses),
+            (GaugeMetricFamily, _GAUGES, self._statuses),
+            (CounterMetricFamily, _COUNTERS, self._statuses),
+        ):
             for field, (name, documentation) in fields.items():
                 family = kind(f"streamarm_{name}", documentation, labels=["view"])
-                for status in self._statuses:
-                    family.add_metric([status["view"]], float(status[field]))
+                for view in views:
+                    family.add_metric([view["view"]], float(view[field]))
                 yield family
+        yield from self._tallies()
+        yield from self._times()
+        yield self._top_rules()
+
+    def _tallies(self) -> Iterator[Metric]:
         outcomes = CounterMetricFamily("streamarm_event_outcomes", "What became of events.", labels=["view", "outcome"])
         yield self._by_key(outcomes, "outcomes", [outcome.name.lower() for outcome in Outcome])
         states = GaugeMetricFamily("streamarm_candidates", "Candidates in each DIC state.", labels=["view", "state"])
-        yield self._by_key(states, "candidates")
-        work = CounterMetricFamily("streamarm_lattice_operations", "Upkeep of candidates.", labels=["view", "kind"])
-        yield self._by_key(work, "work", ("samples", "reshapes", "backfills", "urgent_backfills", "remines"))
+        yield self._by_key(states, "candidates", States._fields)
+        work = CounterMetricFamily(
+            "streamarm_lattice_operations", "Samples, promotions and back-fills of candidates.", labels=["view", "kind"]
+        )
+        yield self._by_key(work, "work", _WORK)
         churn = CounterMetricFamily("streamarm_rule_changes", "Rules in deltas.", labels=["view", "change"])
         yield self._by_key(churn, "churn", ("added", "changed", "removed"))
-        seconds = GaugeMetricFamily("streamarm_full_pass_duration_seconds", "Of the last full pass.", labels=["view"])
-        top = GaugeMetricFamily(
-            "streamarm_top_rule", "The ten rules with most leverage.", labels=["view", "rule", "measure"]
-        )
-        for status in self._statuses:
-            if status["last_full_pass"]:
-                seconds.add_metric([status["view"]], status["last_full_pass"]["seconds"])
-            for text, rule in {_text(rule): rule for rule in status["top"]}.items():
-                for measure in ("support", "confidence", "lift"):
-                    top.add_metric([status["view"], text, measure], getattr(rule, measure))
-        yield from (seconds, top)
 
-    def _by_key(self, family: GaugeMetricFamily | CounterMetricFamily, field: str, keys: Iterable[str] = ()) -> Metric:
+    def _by_key(self, family: GaugeMetricFamily | CounterMetricFamily, field: str, keys: Iterable[str]) -> Metric:
+        """A series starts at zero, or `increase` would miss its first event."""
         for status in self._statuses:
             for key, value in (dict.fromkeys(keys, 0) | status[field]).items():
                 family.add_metric([status["view"], key], value)
         return family
 
+    def _times(self) -> Iterator[Metric]:
+        published, passed, took = (
+            GaugeMetricFamily(f"streamarm_{name}_seconds", documentation, labels=["view"])
+            for name, documentation in (
+                ("version_timestamp", "When the latest version was published."),
+                ("full_pass_timestamp", "When the last full pass ended."),
+                ("full_pass_duration", "How long the last full pass took."),
+            )
+        )
+        for status in self._statuses:
+            published.add_metric([status["view"]], datetime.fromisoformat(status["at"]).timestamp())
+            if last := status["last_full_pass"]:
+                passed.add_metric([status["view"]], datetime.fromisoformat(last["at"]).timestamp())
+                took.add_metric([status["view"]], last["seconds"])
+        yield from (published, passed, took)
+
+    def _top_rules(self) -> Metric:
+        top = GaugeMetricFamily(
+            "streamarm_top_rule", f"The {TOP_RULES} rules with most leverage.", labels=["view", "rule", "measure"]
+        )
+        for status in self._statuses:
+            for text, rule in {_text(rule): rule for rule in reversed(status["top"])}.items():
+                for measure in ("support", "confidence", "lift"):
+                    top.add_metric([status["view"], text, measure], getattr(rule, measure))
+        return top
+
 
 def _text(rule: Any) -> str:
     sides = (getattr(rule, f"{side}_names", getattr(rule, side)) for side in ("antecedent", "consequent"))
-    return " => ".join(map(", ".join, sides))[:200]
+    return " => ".join(map(", ".join, sides))[:_LONGEST_RULE_LABEL]

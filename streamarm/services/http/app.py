@@ -1,5 +1,6 @@
 """The routes, and how failures become answers."""
 
+import time
 from functools import partial
 
 import redis
@@ -35,6 +36,18 @@ _READS = {
 }
 
 
+@web.middleware
+async def _measure(request: web.Request, handler: Handler) -> web.StreamResponse:
+    started, resource = time.perf_counter(), request.match_info.route.resource
+    response = await handler(request)
+    # A path that a caller made up must not become a series.
+    route = "/" if request.path in page.PATHS else resource.canonical if resource else "unknown"
+    metrics.REQUESTS.labels(route, response.status).inc()
+    if route != "/v1/updates":
+        metrics.REQUEST_SECONDS.labels(route).observe(time.perf_counter() - started)
+    return response
+
+
 def application(
     settings: Settings, probes: Probes, commit: GroupCommit | None, followers: Followers, letters: DeadLetters
 ) -> web.Application:
@@ -62,7 +75,7 @@ def application(
             cause = "Redis is unavailable" if isinstance(error, redis.RedisError) else str(error)
             return json_response({"error": cause}, 503, {"Retry-After": "1"})
 
-    app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
+    app = web.Application(middlewares=[_measure, guard], client_max_size=MAX_BODY_BYTES)
     routes = app.router
     routes.add_get("/healthz", probes.health)
     routes.add_get("/readyz", probes.readiness)

@@ -1,6 +1,7 @@
 """GET /v1/history: one rule's counts in earlier versions."""
 
 import asyncio
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,21 +20,21 @@ from streamarm.services.http.responses import json_response
 _MEASURES = ("count", "antecedent_count", "consequent_count", "support", "confidence", "lift")
 
 
-class RuleQuery(Read, frozen=True):
-    antecedent: Texts = ()
-    consequent: Texts = ()
+class RuleQuery(Read, frozen=True, kw_only=True):
+    antecedent: Texts
+    consequent: Texts
 
 
 async def get_history(followers: Followers, request: web.Request) -> web.Response:
     query = parse(request, RuleQuery)
-    if not query.antecedent or not query.consequent or set(query.antecedent) & set(query.consequent):
-        raise InputError("name the rule: its antecedent and its consequent, which share no item")
+    if set(query.antecedent) & set(query.consequent):
+        raise InputError("a rule's antecedent and consequent share no item")
     version = await latest(followers, query)
     earlier = await (await followers.of(query.view)).reader.history()
 
     def answer() -> dict[str, Any]:
-        stored = [pair for pair in map(unpack_itemsets, earlier) if pair[0]["version"] < version.number]
-        points = [_point(*pair, query) for pair in (*stored, (version.header, version.result.rules.frequent))]
+        stored = (pair for pair in map(unpack_itemsets, earlier) if pair[0]["version"] < version.number)
+        points = [_point(*pair, query) for pair in chain(stored, [(version.header, version.result.rules.frequent)])]
         length = len({*query.antecedent, *query.consequent})
         rule = version.result.rules.query(
             antecedent=query.antecedent, consequent=query.consequent, where=f"length={length}"

@@ -1,8 +1,9 @@
 """GET /openapi.json. Parameters come from the types that parse them."""
 
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
 from aiohttp import web
@@ -12,16 +13,33 @@ from streamarm.rules.itemsets import Itemset
 from streamarm.rules.recommend import Recommendation
 from streamarm.rules.ruleset import Rule
 from streamarm.services.http.dead_letters import Choice, Listing
+from streamarm.services.http.events import MAX_KEY_LENGTH
 from streamarm.services.http.history import RuleQuery
 from streamarm.services.http.queries import CartQuery, ItemsetsQuery, Read, RulesQuery
 from streamarm.services.http.responses import json_response
 from streamarm.services.http.updates import UpdatesQuery
+from streamarm.store.status import Status
 
 
-def _shape(title: str, base: Any = msgspec.Struct, **fields: Any) -> Any:
-    return msgspec.defstruct(title, list(fields.items()), bases=(base,))
+class _Operation(NamedTuple):
+    """`answer` is a type, for JSON, or a media type."""
+
+    summary: str
+    answer: Any
+    query: Any = None
+    body: Any = None
 
 
+def _shape(title: str, base: Any = msgspec.Struct, /, *, optional: Any = None, **fields: Any) -> Any:
+    sometimes = [(name, kind | msgspec.UnsetType, msgspec.UNSET) for name, kind in (optional or {}).items()]
+    return msgspec.defstruct(title, [*fields.items(), *sometimes], bases=(base,), kw_only=True)
+
+
+def _list(kind: Any) -> Any:
+    return list[kind]
+
+
+_EDGE = int | str | None
 _HEADER = _shape(
     "Header",
     **dict.fromkeys(("version", "baskets", "frequent_items", "min_count", "total"), int),
@@ -30,50 +48,66 @@ _HEADER = _shape(
     max_length=int | None,
     max_consequent=int | None,
     limited=bool,
-    window=dict[str, Any],
+    window=_shape("Window", size=str, position=int, after=_EDGE, until=_EDGE, complete_after=_EDGE),
+    optional={"min_support": float, "supports": dict[str, float], "bins": dict[str, list[float]]},
 )
-_RECEIPT = _shape("Receipt", accepted=int, rejected=list[_shape("Rejection", index=int, error=str)])  # type: ignore[misc]
 _STATUS = _shape(
-    "Status", _HEADER, lag=int, has_miner=bool, outcomes=dict[str, int], candidates=dict[str, int], views=list[str]
+    "Status",
+    _HEADER,
+    **dict.fromkeys(("itemsets", "lag", "position", "stream_backlog", "scheduled", "kafka_lag", "kafka_lost"), int),
+    **dict.fromkeys(("tables", "views", "members"), list[str]),
+    **{name: kind for name, kind in get_type_hints(Status).items() if name != "format"},
+    checkpoint=int | None,
+    has_miner=bool,
 )
+_RECEIPT = _shape(
+    "Receipt",
+    accepted=int,
+    rejected=_list(_shape("Rejection", index=int, error=str)),
+    optional={"skipped": int, "scheduled": int},
+)
+_POINT = _shape(
+    "Point",
+    at=str,
+    **dict.fromkeys(("version", "baskets", "min_count"), int),
+    **dict.fromkeys(("count", "antecedent_count", "consequent_count"), int | None),
+    **dict.fromkeys(("support", "confidence", "lift"), float | None),
+)
+_LETTER = _shape(
+    "DeadLetter",
+    **dict.fromkeys(("id", "at", "source", "error"), str),
+    is_whole=bool,
+    optional={"data": str, "data_base64": str},
+)
+_RULES = _shape("RulePage", _HEADER, rules=list[Rule])
+_ITEMSETS = _shape("ItemsetPage", _HEADER, itemsets=list[Itemset])
+_ADVICE = _shape("Advice", version=int, recommendations=list[Recommendation])
+_HISTORY = _shape("History", version=int, since=int | None, history=_list(_POINT))
+_LETTERS = _shape("DeadLetters", total=int, dead_letters=_list(_LETTER))
 _PROBE, _ERROR = _shape("Probe", status=str), _shape("Error", error=str)
-_OBJECTS = list[dict[str, Any]]
+_MESSAGES = dict[str, Any] | list[dict[str, Any]]
 
-# The summary, the query, the request's body, and the answer or its media type.
-_OPERATIONS: dict[tuple[str, str], tuple[str, Any, Any, Any]] = {
-    ("post", "/v1/events"): ("Log events", None, Event | list[Event], _RECEIPT),
-    ("post", "/v1/feeds/{name}"): ("Log another system's messages", None, dict[str, Any] | _OBJECTS, _RECEIPT),
-    ("get", "/v1/rules"): ("Query rules", RulesQuery, None, _shape("RulePage", _HEADER, rules=list[Rule])),
-    ("get", "/v1/itemsets"): (
-        "List itemsets",
-        ItemsetsQuery,
-        None,
-        _shape("ItemsetPage", _HEADER, itemsets=list[Itemset]),
+_OPERATIONS = {
+    "postEvents": ("post", "/v1/events", _Operation("Log events", _RECEIPT, body=Event | list[Event])),
+    "postFeed": ("post", "/v1/feeds/{name}", _Operation("Log another system's messages", _RECEIPT, body=_MESSAGES)),
+    "getRules": ("get", "/v1/rules", _Operation("Query rules", _RULES, RulesQuery)),
+    "getItemsets": ("get", "/v1/itemsets", _Operation("List frequent itemsets", _ITEMSETS, ItemsetsQuery)),
+    "recommend": ("get", "/v1/recommend", _Operation("Recommend for a cart", _ADVICE, CartQuery)),
+    "getHistory": ("get", "/v1/history", _Operation("One rule over time", _HISTORY, RuleQuery)),
+    "getStatus": ("get", "/v1/status", _Operation("A view's state", _STATUS, Read)),
+    "getUpdates": ("get", "/v1/updates", _Operation("Follow a view", "text/event-stream", UpdatesQuery)),
+    "getDeadLetters": ("get", "/v1/dead-letters", _Operation("List dead letters", _LETTERS, Listing)),
+    "deleteDeadLetter": (
+        "delete",
+        "/v1/dead-letters",
+        _Operation("Delete one", _shape("Deleted", deleted=int), Choice),
     ),
-    ("get", "/v1/recommend"): (
-        "Recommend for a cart",
-        CartQuery,
-        None,
-        _shape("Advice", recommendations=list[Recommendation]),
-    ),
-    ("get", "/v1/history"): (
-        "One rule over time",
-        RuleQuery,
-        None,
-        _shape("History", since=int | None, history=_OBJECTS),
-    ),
-    ("get", "/v1/status"): ("A view's state", Read, None, _STATUS),
-    ("get", "/v1/updates"): ("Follow a view", UpdatesQuery, None, "text/event-stream"),
-    ("get", "/v1/dead-letters"): (
-        "List dead letters",
-        Listing,
-        None,
-        _shape("Letters", total=int, dead_letters=_OBJECTS),
-    ),
-    ("delete", "/v1/dead-letters"): ("Delete a dead letter", Choice, None, _shape("Deleted", deleted=int)),
-    ("get", "/metrics"): ("Prometheus metrics", None, None, "text/plain"),
-    ("get", "/healthz"): ("The process is up", None, None, _PROBE),
-    ("get", "/readyz"): ("Redis answers, and the views have published", None, None, _PROBE),
+    "getMetrics": ("get", "/metrics", _Operation("Prometheus metrics", "text/plain")),
+    "getHealth": ("get", "/healthz", _Operation("The process is up", _PROBE)),
+    "getReadiness": ("get", "/readyz", _Operation("Redis answers, and the views have published", _PROBE)),
+    "getOpenApi": ("get", "/openapi.json", _Operation("This description", dict[str, Any])),
+    "getPage": ("get", "/", _Operation("The live page", "text/html")),
+    "getPageFile": ("get", "/static/{name}", _Operation("A file of the live page", "text/*")),
 }
 
 
@@ -92,32 +126,24 @@ def _description() -> dict[str, Any]:
 
     def content(kind: Any, *media_types: str) -> dict[str, Any]:
         if isinstance(kind, str):
-            return {"content": {kind: {"schema": {"type": "string"}}}}
-        return {"content": {media_type: {"schema": schema(kind)} for media_type in ("application/json", *media_types)}}
+            return {kind: {"schema": {"type": "string"}}}
+        return {media_type: {"schema": schema(kind)} for media_type in ("application/json", *media_types)}
 
     paths: dict[str, Any] = {}
-    for (method, path), (summary, query, body, answer) in _OPERATIONS.items():
-        fields = msgspec.json.schema(query)["$defs"][query.__name__] if query else {"properties": {}}
-        parameters = [
-            {"name": name, "in": "query", "required": name in fields["required"], "schema": field}
-            for name, field in fields["properties"].items()
-        ]
-        responses = {
-            "200": {"description": "Done", **content(answer)},
-            "default": {"description": "Refused; retry a 503", **content(_ERROR)},
+    for name, (method, path, (summary, answer, query, body)) in _OPERATIONS.items():
+        answers = content(answer) | (content("text/csv") if query in (RulesQuery, ItemsetsQuery) else {})
+        operation = paths.setdefault(path, {})[method] = {
+            "operationId": name,
+            "summary": summary,
+            "parameters": list(_parameters(path, query, has_body=bool(body))),
+            "responses": {
+                "200": {"description": "Done", "content": answers},
+                "default": {"description": "Refused; retry a 503", "content": content(_ERROR)},
+            },
         }
-        operation: dict[str, Any] = {"summary": summary, "parameters": parameters, "responses": responses}
         if body:
-            parameters.append(
-                {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}}
-            )
-            operation["requestBody"] = {
-                "required": True,
-                **content(body, "application/msgpack", "application/x-ndjson"),
-            }
-        if "{name}" in path:
-            parameters.append({"name": "name", "in": "path", "required": True, "schema": {"type": "string"}})
-        paths.setdefault(path, {})[method] = operation
+            bodies = content(body, "application/msgpack") | content("application/x-ndjson")
+            operation["requestBody"] = {"required": True, "content": bodies}
     return {
         "openapi": "3.1.0",
         "info": {"title": "streamarm", "version": version("streamarm")},
@@ -125,3 +151,17 @@ def _description() -> dict[str, Any]:
         "paths": paths,
         "components": {"schemas": components, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     }
+
+
+def _parameters(path: str, query: Any, *, has_body: bool) -> Iterator[dict[str, Any]]:
+    text = {"type": "string"}
+    if "{name}" in path:
+        yield {"name": "name", "in": "path", "required": True, "schema": text}
+    if has_body:
+        yield {"name": "Idempotency-Key", "in": "header", "schema": text | {"maxLength": MAX_KEY_LENGTH}}
+    if query is UpdatesQuery:
+        yield {"name": "Last-Event-ID", "in": "header", "schema": text}
+    if query:
+        fields = msgspec.json.schema(query)["$defs"][query.__name__]
+        for name, field in fields["properties"].items():
+            yield {"name": name, "in": "query", "required": name in fields["required"], "schema": field}

@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: streamarm
+    folder: streamarm
+    type: file
+    options:
+      path: /var/lib/grafana/dashboards

@@ -1,0 +1,148 @@
+"""What the live page and the report share, tried on both."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.page.shop import BASKETS, BY_LIFT, MARKUP, exported, figure, point_at, rules_on
+from tests.support.servers import Daemon, cli
+
+
+def report_of(baskets, folder, *flags):
+    (folder / "baskets.jsonl").write_text("".join(json.dumps({"items": items}) + "\n" for items in baskets))
+    finished = cli("mine", "baskets.jsonl", "--report", "report.html", "-o", "rules.csv", *flags, cwd=folder)
+    assert finished.returncode == 0, finished.stderr
+    return (folder / "report.html").as_uri()
+
+
+@pytest.fixture(scope="module", params=["live", "report"])
+def url(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param == "report":
+        yield report_of(BASKETS, folder)
+        return
+    with Daemon(folder) as daemon:
+        daemon.post(BASKETS)
+        daemon.get("status")
+        yield daemon.url + "/"
+
+
+def test_filters_and_order_live_in_the_url_and_shape_the_export(visit, url):
+    page = visit(url)
+    expect(rules_on(page)).to_have_text(BY_LIFT)
+    expect(page.locator("#rows tr").nth(1).locator("td")).to_have_text(["gin → tonic", "8", "8.0%", "80%", "10.0"])
+    expect(figure(page, "Baskets")).to_have_text("100")
+    for label, value, left in [
+        ("Search", "BUT, bre", BY_LIFT[2:]),
+        ("Search", "caviar", []),
+        ("Support ≥", "20", BY_LIFT[2:]),
+        ("Lift ≥", "2.01", BY_LIFT[:2]),
+    ]:
+        page.get_by_label(label).fill(value)
+        expect(rules_on(page)).to_have_text(left)
+        expect(page.locator("#scatter .point")).to_have_count(len(left))
+        page.get_by_label(label).clear()
+        expect(rules_on(page)).to_have_text(BY_LIFT)
+
+    page.get_by_label("Confidence ≥").fill("80")
+    page.get_by_label("Significant").check()
+    page.get_by_label("Not redundant").check()
+    page.get_by_role("button", name="Support").click()
+    wanted = ["butter → bread", "tonic → gin", "gin → tonic"]
+    expect(rules_on(page)).to_have_text(wanted)
+    page.reload()
+    expect(rules_on(page)).to_have_text(wanted)
+    expect(page.get_by_label("Confidence ≥")).to_have_value("80")
+    expect(page.get_by_label("Significant")).to_be_checked()
+    assert [(row["antecedent"], row["consequent"], row["count"]) for row in exported(page)] == [
+        ("{butter}", "{bread}", "20"),
+        ("{tonic}", "{gin}", "8"),
+        ("{gin}", "{tonic}", "8"),
+    ]
+
+
+def test_a_rule_is_chosen_by_keyboard_or_in_a_picture(visit, url):
+    page = visit(url)
+    expect(rules_on(page)).to_have_text(BY_LIFT)
+    page.keyboard.press("/")
+    expect(page.get_by_label("Search")).to_be_focused()
+    rules_on(page).first.focus()
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#sentence")).to_have_text(
+        "80% of baskets with butter also have bread, against 40% of all baskets. That is 2.00 times as often."
+    )
+    expect(page.locator("#cells td")).to_have_text(["20", "5", "20", "55"])
+    expect(rules_on(page).nth(2)).to_be_focused()
+
+    point_at(page, page.locator("#scatter .point").last)
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#detail-title")).to_have_text("gin → tonic")
+    expect(page.locator("#graph .textpoint")).to_have_text(["bread", "butter", "gin", "tonic"])
+    page.locator("#scatter-card h2").hover()
+    expect(page.locator(".hovertext")).to_have_count(0)
+    point_at(page, page.locator("#graph .point").first)
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.get_by_label("Search")).to_have_value("bread")
+    expect(rules_on(page)).to_have_text(BY_LIFT[2:])
+
+
+def test_cards_neither_overlap_nor_overflow_at_any_width_and_the_theme_follows_the_system(visit, url):
+    page = visit(url, color_scheme="dark")
+    expect(page.locator("#graph .point")).to_have_count(4)
+    for width in (1360, 900, 340):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+        cards = page.locator(".card:visible").evaluate_all("all => all.map(each => each.getBoundingClientRect())")
+        assert len(cards) >= 4
+        for at, one in enumerate(cards):
+            for other in cards[:at]:
+                is_beside = one["left"] >= other["right"] or other["left"] >= one["right"]
+                assert is_beside or one["top"] >= other["bottom"] or other["top"] >= one["bottom"]
+    expect(page.locator("body")).to_have_css("background-color", "rgb(17, 21, 28)")
+    page.get_by_role("button", name="Theme").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
+    expect(page.locator("#graph .textpoint text").first).to_have_css("fill", "rgb(27, 34, 48)")
+    expect(page).to_have_url(re.compile("theme=light"))
+
+
+@pytest.mark.parametrize("kind", ["live", "report"])
+def test_markup_in_names_stays_text(start_daemon, visit, tmp_path, kind):
+    baskets = [*([item, "milk"] for item in MARKUP for _ in range(5)), *[["tea"]] * 5]
+    if kind == "report":
+        page = visit(report_of(baskets, tmp_path))
+    else:
+        daemon = start_daemon()
+        daemon.post(baskets)
+        page = visit(daemon.url)
+        page.get_by_label("Item", exact=True).fill(MARKUP[0])
+        page.keyboard.press("Enter")
+        expect(page.locator("#advice")).to_contain_text(f"100% of baskets with {MARKUP[0]}")
+        expect(page.locator("#news")).to_contain_text(f"{MARKUP[0]} → milk")
+    expect(rules_on(page)).to_have_text([f"{item} → milk" for item in sorted(MARKUP)])
+    rules_on(page).last.click()
+    expect(page.locator("#sentence")).to_contain_text(MARKUP[0])
+    expect(page.locator("#graph")).to_contain_text("<img src=x")
+    expect(page.locator("#graph")).to_contain_text("</script><b>&")
+    point_at(page, page.locator("#scatter .point").first)
+    expect(page.locator(".hovertext")).to_contain_text(re.compile("|".join(map(re.escape, MARKUP))))
+    assert page.locator("main img, main a, main script").count() == 0
+    cells = ["{</script><b>&amp;}", '{"<a href=""x"">=1,""2""</a>"}', "{<img src=x onerror=alert(1)>}"]
+    assert [row["antecedent"] for row in exported(page)] == cells
+
+
+def test_a_report_of_too_many_rules_says_what_it_holds(visit, tmp_path):
+    page = visit(report_of([list("abcdefghij"), ["z"]], tmp_path))
+    expect(figure(page, "Rules")).to_have_text(f"{3**10 - 2**11 + 1:,}")
+    expect(page.locator("#notice")).to_contain_text("holds the 20,000 rules")
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator("#range")).to_have_text(re.compile("13.24 of 20,000"))
+
+
+def test_a_report_of_no_rules_says_so(visit, tmp_path):
+    page = visit(report_of([["milk"], ["tea"]], tmp_path))
+    expect(page.locator("#no-rules")).to_have_text("No rule matches. A rule needs 1 basket with all its items.")

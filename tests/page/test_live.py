@@ -1,0 +1,145 @@
+import json
+import re
+import shlex
+
+from playwright.sync_api import expect
+
+from tests.page.shop import BASKETS, BY_LIFT, exported, figure, rules_on
+
+PROMOTION = [["cream", "strawberries"]] * 6
+
+
+def add_to_cart(page, item):
+    page.get_by_label("Item", exact=True).fill(item)
+    page.keyboard.press("Enter")
+
+
+def test_from_the_first_basket_to_a_promotion_that_comes_and_goes(start_daemon, visit):
+    daemon = start_daemon("--window", "106", "--history-every", "100ms", "--full-pass-every", "200ms")
+    page = visit(daemon.url)
+    expect(page.get_by_text("No baskets yet")).to_be_visible()
+    _, address, _, body = shlex.split(page.locator("#first-basket").inner_text())
+    assert daemon.http.post(address, content=body).json()["accepted"] == 1
+    expect(page.locator("#no-rules")).to_contain_text("A rule needs 5 baskets")
+
+    daemon.post(BASKETS)
+    expect(rules_on(page)).to_have_count(4)
+    daemon.post(PROMOTION)
+    expect(rules_on(page).first).to_have_text("cream → strawberries")
+    expect(page.locator("#news .added", has_text="cream → strawberries")).to_have_count(1)
+    expect(figure(page, "Last full pass")).to_have_text("agreed")
+    expect(figure(page, "Lag")).to_have_text("0")
+    rules_on(page).first.click()
+    expect(page.locator("#since")).to_contain_text("Strong since")
+
+    page.get_by_role("button", name="Pause").click()
+    daemon.post([["cream"]] * 50 + [["strawberries"]] * 50)
+    daemon.get("status")
+    expect(page.locator("#connection")).to_have_text("paused")
+    expect(rules_on(page)).to_have_count(6)
+    page.get_by_role("button", name="Pause").click()
+    expect(rules_on(page)).to_have_count(0)
+    expect(page.locator("#news .removed", has_text="cream → strawberries")).to_have_count(1)
+    expect(page.locator("#since")).to_have_text("Not a strong rule at present")
+    expect(page.locator("#cells td")).to_have_text(["6", "50", "50", "0"])
+    confidences = page.evaluate("document.getElementById('history').data[0].y")
+    assert confidences[-1] == 6 / 56
+
+
+def test_the_token_and_a_restart(start_daemon, visit):
+    daemon = start_daemon(env={"STREAMARM_TOKEN": "open sesame"})
+    daemon.post(BASKETS)
+    page = visit(daemon.url, excusing=["401", "503", "net::ERR_"])
+    for token in ("guess", "open sesame"):
+        expect(page.get_by_label("STREAMARM_TOKEN")).to_be_focused()
+        expect(page.locator("#wrong-token")).to_be_visible(visible=token != "guess")
+        expect(page.locator("#explorer")).to_be_hidden()
+        page.get_by_label("STREAMARM_TOKEN").fill(token)
+        page.keyboard.press("Enter")
+    expect(rules_on(page)).to_have_text(BY_LIFT)
+    page.reload()
+    expect(page.locator("#news .added")).to_have_count(4)
+    assert len(exported(page)) == 4
+    assert "sesame" not in page.url
+
+    daemon.kill()
+    expect(page.locator("#connection")).to_have_text("reconnecting")
+    expect(page.locator("#notice")).to_contain_text("may be out of date")
+    daemon.start()
+    daemon.post(PROMOTION)
+    expect(rules_on(page).first).to_have_text("cream → strawberries")
+    expect(page.locator("#news .added")).to_have_count(6)
+    expect(page.locator("#connection")).to_have_text("live")
+    expect(page.locator("#notice")).to_be_hidden()
+
+
+def test_the_cart_and_the_news_use_the_catalogue(start_daemon, visit, tmp_path):
+    (tmp_path / "products.csv").write_text("sku,name\ngin,Dry Gin\ntonic,Tonic Water\ncream,Double Cream\n")
+    daemon = start_daemon("--catalogue", "products.csv")
+    daemon.post(BASKETS)
+    page = visit(daemon.url)
+    add_to_cart(page, "dry gin")
+    expect(page.locator("#advice li")).to_have_text(["Tonic Water80% of baskets with Dry Gin"])
+    add_to_cart(page, "bread")
+    expect(page.locator("#advice b")).to_have_text(["Tonic Water", "butter"])
+    page.get_by_label("Search").fill("bread")
+    expect(page).to_have_url(re.compile("cart=gin&cart=bread&search=bread"))
+    page.reload()
+    page.get_by_role("button", name="Remove Dry Gin").click()
+    expect(page.locator("#advice b")).to_have_text(["butter"])
+    expect(page.locator("#news .added")).to_have_count(4)
+    daemon.post(PROMOTION)
+    expect(page.locator("#news")).to_contain_text("Double Cream → strawberries")
+
+
+def test_views_members_and_other_tables(start_daemon, visit, tmp_path):
+    views = '[views.stores]\nsplit_by = "store"\n[views.tight]\nmax_rules = 2\n'
+    (tmp_path / "streamarm.toml").write_text(views)
+    daemon = start_daemon("--substitutes", "--recent", "30")
+    daemon.post([{"items": items, "attrs": {"store": "north"}} for items in BASKETS])
+    daemon.post([{"items": items, "attrs": {"store": "south & east"}} for items in PROMOTION * 5])
+    daemon.get("status", view="stores/north")
+    page = visit(f"{daemon.url}/?view=stores/north", excusing=["404", "400"])
+    picker = page.get_by_label("View")
+    expect(rules_on(page)).to_have_text(BY_LIFT)
+    expect(picker.locator("option")).to_have_text(["default", "stores", "stores/north", "stores/south & east", "tight"])
+    picker.select_option("stores/south & east")
+    expect(rules_on(page)).to_have_text(["cream → strawberries", "strawberries → cream"])
+    expect(page.locator("#news .added")).to_have_count(2)
+    picker.select_option("tight")
+    expect(figure(page, "Budget")).to_have_text("limited")
+    expect(page.locator("#notice")).to_contain_text("Over budget")
+
+    page.goto(f"{daemon.url}/?view=gone&page=99")
+    expect(page.locator("#refusal")).to_contain_text("there is no view 'gone'")
+    expect(rules_on(page)).to_have_count(6)
+    page.get_by_label("Show").select_option("emerging")
+    expect(rules_on(page)).to_have_count(2)
+    expect(page.locator("#cells td")).to_have_text(["30", "0", "0", "0"])
+    page.get_by_label("Show").select_option("substitutes")
+    expect(page.locator("#sentence")).to_contain_text("less often than usual")
+    expect(page.locator("#rule-heading")).to_contain_text("seldom")
+
+
+def test_with_over_100000_rules_the_page_loads_and_draws_only_a_few(start_daemon, visit):
+    daemon = start_daemon("--min-count", "1", "--history-every", "100ms")
+    large, total = [f"item {letter}" for letter in "abcdefghijk"], 3**11 - 2**12 + 1
+    daemon.post([["tea"]])
+    page = visit(daemon.url)
+    expect(page.locator("#news")).to_contain_text("will show here")
+    daemon.post([large])
+    expect(page.locator("#total")).to_have_text(f"{total:,}")
+    expect(page.locator("#news")).to_contain_text(f"and {total - 6:,} more")
+    daemon.post([large, ["gin", "tonic"]])
+    page.get_by_label("Search").fill("tonic")
+    expect(rules_on(page)).to_have_count(2)
+    page.get_by_label("Search").clear()
+    expect(page.locator("#scatter .point")).to_have_count(600)
+    sizes = page.evaluate("performance.getEntriesByType('resource').map(each => [each.name, each.decodedBodySize])")
+    assert max(size for name, size in sizes if "/v1/" in name) < 300_000
+    assert page.locator("*").count() < 2000
+
+    page.goto(f"{daemon.url}/?page=10000")
+    wanted = daemon.get("rules", offset=120_000, limit=1)["rules"][0]
+    key = json.loads(page.locator("#rows tr").first.get_attribute("data-key"))
+    assert [side for side, _ in key] == [wanted["antecedent"], wanted["consequent"]]
