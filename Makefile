@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test chaos lint bench
 
 demo: .venv/has-core
 	$(BIN)/streamarm demo
 
 test: .venv/has-test
 	$(BIN)/pytest -n 2 $(ARGS)
+
+chaos: .venv/has-test
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .

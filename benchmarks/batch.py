@@ -7,7 +7,7 @@ import fim
 import numpy as np
 
 import streamarm
-from benchmarks.measure import Row, best_of, duration, times
+from benchmarks.measure import Row, best_of, duration, one_core, times
 from benchmarks.workloads import quest
 from tests.support import data
 
@@ -60,7 +60,9 @@ def checked_against(spectrum, name, count, algorithm):
 def auto():
     ratios = []
     for name, count in WORKLOADS:
-        (seconds, spectrum), (alone, _) = ours(name, count), ours(name, count, threads=1)
+        seconds, spectrum = ours(name, count)
+        with one_core():
+            alone, _ = ours(name, count)
         peer, best = min((checked_against(spectrum, name, count, each), each) for each in ("eclat", "fpgrowth"))
         ratios.append((peer / seconds, peer / alone))
         what = f"{label(name, count)}: {sum(spectrum.values()):,} itemsets"

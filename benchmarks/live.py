@@ -9,47 +9,57 @@ import numpy as np
 
 import streamarm
 from benchmarks.measure import Row, best_of, duration, rate, spread, timed, times
-from benchmarks.workloads import bodies, post, retail_like, warm_daemon
-from tests.support import oracle
+from benchmarks.workloads import bodies, post, quest, retail_like, warm_daemon
+from tests.support import data, oracle
 
 SLIDE = 10_000
 SLIDES = 100
 SUPPORT = "0.001"
 
 
-def remined(window, rules):
+def remined(window, rules, support=SUPPORT):
     """pyfim's time for a window, after checking `rules` against its own, which have one item in the consequent."""
-    min_count = oracle.min_count_for(len(window), SUPPORT)
-    seconds, theirs = best_of(
-        lambda: fim.eclat(window, target="r", supp=-min_count, conf=50, mode="o", zmin=2, report="ab")
-    )
+    options = {"target": "r", "supp": -oracle.min_count_for(len(window), support), "conf": 50, "mode": "o", "zmin": 2}
+    seconds, theirs = best_of(lambda: fim.eclat(window, report="ab", **options))
     expected = {(tuple(sorted(left)), (right,)): (count, base) for right, left, count, base in theirs}
     assert {key: counts[:2] for key, counts in rules.items() if len(key[1]) == 1} == expected
     return seconds
 
 
-def fresh_rules(size, target):
-    baskets = retail_like(size + SLIDE * SLIDES)
-    with warm_daemon("--window", size, "--min-support", SUPPORT) as daemon:
-        for body in bodies(baskets[:size]):
-            post(daemon, body)
-        daemon.get("status")
-        time.sleep(5 + size / 1e6)
-        samples = []
-        for body in bodies(baskets[size:], SLIDE, size):
-            samples.append(timed(lambda: (post(daemon, body), daemon.get("rules")))[0])  # noqa: B023
+def fresh_rules(what, baskets, size, slide=SLIDE, support=SUPPORT, target=""):
+    """The median, and the row. One slide follows another without a pause, so back-fills are in them."""
+    with warm_daemon("--window", size, "--min-support", support) as daemon:
+        for start in range(0, size, 10**6):
+            sustained(daemon, bodies(baskets[start : min(start + 10**6, size)], first_id=start))
+        slides = bodies(baskets[size:], slide, size)
+        time.sleep(5)
+        samples = [timed(lambda new=new: (post(daemon, new), daemon.get("rules")))[0] for new in slides]
         rules = daemon.rules()
-    peer = remined(baskets[-size:], rules)
-    what = f"Post 10,000 baskets to fresh rules, window {size // 10**6}M"
-    return Row(what, spread(samples), f"pyfim {duration(peer)}", times(peer / np.median(samples)), target)
+    peer, median = remined(baskets[-size:], rules, support), np.median(samples)
+    return median, Row(what, spread(samples), f"pyfim {duration(peer)}", times(peer / median), target)
 
 
 def slide():
-    yield fresh_rules(10**6, "20x")
+    what = "Post 10,000 baskets to fresh rules, window 1M"
+    small, row = fresh_rules(what, retail_like(10**6 + SLIDE * SLIDES), 10**6, target="20x")
+    yield row
+    large, row = fresh_rules("The same, window 10M", retail_like(10**7 + SLIDE * SLIDES), 10**7, target="150x")
+    yield row
+    yield Row(
+        "10M beside our own 1M", duration(large), duration(small), f"{times(large / small)} as long", "at most 1.5x"
+    )
 
 
-def slide_10m():
-    yield fresh_rules(10**7, "150x")
+def shapes():
+    """Slides of 1%, on data that the live miner was not tuned to."""
+    for what, load, size, support in (
+        ("retail in till order, 40,000 at 0.2%", lambda: data.baskets_of("retail.dat.gz"), 40_000, "0.002"),
+        ("online_retail, with its seasons, 8,000 at 2%", lambda: data.baskets_of("online_retail.csv.gz"), 8000, "0.02"),
+        ("Drifting Quest data, 500,000 at 0.2%", lambda: quest("T10I4D1M", drift=1), 500_000, "0.002"),
+        ("Baskets of 40 items, 200,000 at 1%", lambda: quest("T40I6D300K"), 200_000, "0.01"),
+        ("100,000 products, 500,000 at 0.02%", lambda: quest("T10I3D800KN100KL20K"), 500_000, "0.0002"),
+    ):
+        yield fresh_rules(what, load(), size, size // 100, support)[1]
 
 
 def library():

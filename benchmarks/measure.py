@@ -1,7 +1,11 @@
 """Timing, and the rows that benchmarks report."""
 
 import gc
+import os
+import re
 import time
+from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +40,24 @@ def best_of(work, runs=3, enough_seconds=6):
             seconds, result = timed(work)
             best, spent = min(best, seconds), spent + seconds
     return best, result
+
+
+@contextmanager
+def one_core():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def peak_bytes(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
+
+
+def megabytes(size):
+    return f"{size / 1e6:,.0f} MB"
 
 
 def duration(seconds):

@@ -23,8 +23,11 @@ def quest(name, drift=0):
     return [list(map(str, basket)) for basket in Quest.named(name, drift=drift).generate()]
 
 
-def bodies(baskets, size=10_000, first_id=0):
-    events = ({"id": f"s12-{number:09}", "items": items} for number, items in enumerate(baskets, first_id))
+def bodies(baskets, size=10_000, first_id=0, attrs=None):
+    events = (
+        {"id": f"s12-{number:09}", "items": items} | ({"attrs": attrs(number)} if attrs else {})
+        for number, items in enumerate(baskets, first_id)
+    )
     return [
         msgpack.packb([next(events) for _ in range(min(size, len(baskets) - at))])
         for at in range(0, len(baskets), size)

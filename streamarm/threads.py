@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 
@@ -22,6 +22,17 @@ def in_background(work: Callable[[], Value]) -> Future[Value]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+def one_ahead(work: Callable[[Any], Value], arguments: Sequence[Any]) -> Iterator[Value]:
+    """Like `map`, but each value is made on another thread while the caller uses the one before."""
+    value = work(arguments[0])
+    with ThreadPoolExecutor(1) as pool:
+        for argument in arguments[1:]:
+            coming = pool.submit(work, argument)
+            yield value
+            value = coming.result()
+    yield value
 
 
 class Timer:

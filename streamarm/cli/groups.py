@@ -51,6 +51,7 @@ reading_options: Callable[[Any], Any] = together(
     click.option("--item-separator", help="Between items that share a cell."),
     click.option("--encoding", help="[default: UTF-8, UTF-16 or Windows-1252, as found]"),
     click.option("--sheet", help="Of a workbook with several."),
+    click.option("--skip-rows", type=click.IntRange(0), help="Rows above the baskets, such as a title."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"], False), help="For dates such as 01/02/2027."),
     click.option("--decimal-mark", type=click.Choice([".", ","]), help="For quantities such as 1,250."),
     click.option("--feed", metavar="NAME", is_eager=True, help="Read JSON through this preset or mapping."),

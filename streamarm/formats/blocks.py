@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from streamarm.arrays import Int32s, Int64s
 from streamarm.errors import InputError
 from streamarm.formats.events import Event, Line, time_us, timestamp
-from streamarm.formats.tokens import tokens
+from streamarm.formats.tokens import Tokens
 from streamarm.stream.block import Block, number_distinct
 from streamarm.stream.span import NO_TIME
+from streamarm.threads import one_ahead
+
+BASKETS_AT_ONCE = 6000
 
 
 class NotPlain(Exception):
@@ -37,9 +40,14 @@ def block_of_events(events: Sequence[Event], arrivals_us: Int64s) -> Block:
 
 
 def block_of_baskets(baskets: Sequence[Any], **columns: Any) -> Block:
-    if not (found := tokens(packed(baskets), len(baskets))):
+    def packed_from(start: int) -> tuple[bytearray, int]:
+        return packed(part := baskets[start : start + step]), len(part)
+
+    tokens, step = Tokens(), BASKETS_AT_ONCE if len(baskets) > 2 * BASKETS_AT_ONCE else len(baskets) + 1
+    if not all(tokens.add(*part) for part in one_ahead(packed_from, range(0, len(baskets) or 1, step))):
         raise NotPlain
-    return block_of_values(msgspec.msgpack.decode(found.distinct), found.codes, found.sizes, **columns)
+    values = msgspec.msgpack.decode(tokens.distinct())
+    return block_of_values(values, np.concatenate(tokens.codes), np.concatenate(tokens.sizes), **columns)
 
 
 def block_of_values(values: list[Any], codes: Int32s, sizes: Int32s, **columns: Any) -> Block:

@@ -35,28 +35,58 @@ def _layouts() -> Int64s:
     return table
 
 
-_LAYOUTS = _layouts()
+LAYOUTS = _layouts()
 
 
-class Tokens(NamedTuple):
-    """`distinct` is a msgpack array, which `codes` index."""
+class _Table(NamedTuple):
+    """A row of `known` is a token's key, and its start and size in `gathered`, which `words` reads eight at a time."""
 
-    sizes: Int32s
-    codes: Int32s
-    distinct: bytes
+    cells: Int32s
+    known: Int64s
+    gathered: Bytes
+    words: Int64s
 
 
-def tokens(packed: bytearray, total: int) -> Tokens | None:
-    """None unless `packed` is an array of `total` arrays or nils."""
-    most = len(packed)
-    packed += bytes(8)
-    data, words = np.frombuffer(packed, np.uint8), np.ndarray(most + 1, "<i8", packed, strides=(1,))
-    sizes, codes, gathered = np.empty(total, np.int32), np.empty(most, np.int32), np.empty(most, np.uint8)
-    cells, known = np.empty(4 * most + 1024, np.int32), np.empty((most, 3), np.int64)
-    lines, distinct, length = _number(data, words, _LAYOUTS, _MULTIPLIER, cells, known, sizes, codes, gathered)
-    if lines < 0:
-        return None
-    return Tokens(sizes, codes[:lines], bytes([_ARRAY_32, *distinct.to_bytes(4)]) + gathered[:length].tobytes())
+class Tokens:
+    """`codes` index the distinct items."""
+
+    def __init__(self) -> None:
+        self.sizes: list[Int32s] = []
+        self.codes: list[Int32s] = []
+        self._table, self._total, self._length = _table(1), 0, 0
+
+    def add(self, packed: bytearray, total: int) -> bool:
+        """False unless `packed` is an array of `total` arrays or nils."""
+        most, old = len(packed), self._table
+        if self._length + most >= len(old.known):
+            new = self._table = _table(2 * (self._length + most))
+            new.known[: self._total], new.gathered[: self._length] = (
+                old.known[: self._total],
+                old.gathered[: self._length],
+            )
+        packed += bytes(8)
+        data, sizes, codes = np.frombuffer(packed, np.uint8), np.empty(total, np.int32), np.empty(most, np.int32)
+        filled = self._total, self._length, old is self._table
+        lines, self._total, self._length = _number(
+            data, _words(data), LAYOUTS, _MULTIPLIER, self._table, filled, sizes, codes
+        )
+        self.sizes.append(sizes)
+        self.codes.append(codes[:lines])
+        return lines >= 0
+
+    def distinct(self) -> bytes:
+        """A msgpack array."""
+        return bytes([_ARRAY_32, *self._total.to_bytes(4)]) + self._table.gathered[: self._length].tobytes()
+
+
+def _table(room: int) -> _Table:
+    """Pages that are never written cost no memory."""
+    gathered = np.empty(room + 8, np.uint8)
+    return _Table(np.empty(8 * room + 4096, np.int32), np.empty((room, 3), np.int64), gathered, _words(gathered))
+
+
+def _words(data: Bytes) -> Int64s:
+    return np.ndarray(len(data) - 7, "<i8", data, strides=(1,))
 
 
 @helper
@@ -89,15 +119,18 @@ def _number(
     words: Int64s,
     layouts: Int64s,
     multiplier: int,
-    cells: Int32s,
-    known: Int64s,
+    table: _Table,
+    filled: tuple[int, int, bool],
     sizes: Int32s,
     codes: Int32s,
-    gathered: Bytes,
 ) -> tuple[int, int, int]:
-    """A row of `known` is a token's key, start and size. Up to eight bytes are their own key."""
-    bits, at, lines, distinct, length = wide(10), layouts[data[0], 0], 0, wide(0), 0
-    _spread(known, distinct, multiplier, bits, cells)
+    """Up to eight bytes are their own key. Return the lines, and the number and length of the distinct tokens."""
+    (cells, known, gathered, gathered_words), (distinct, length, is_spread) = table, filled
+    bits, at, lines = wide(12), layouts[data[0], 0], 0
+    while 4 * distinct > 1 << bits:
+        bits += 1
+    if not is_spread:
+        _spread(known, distinct, multiplier, bits, cells)
     for basket in range(len(sizes)):
         if layouts[data[at], 3] != 1 and data[at] != _NIL:
             return -1, 0, 0
@@ -120,19 +153,19 @@ def _number(
                     differs = 0
                     for offset in range(0, size if size > 8 else 0, 8):
                         place = min(offset, size - 8)
-                        differs |= words[unsigned(at + place)] ^ words[unsigned(known[code, 1] + place)]
+                        differs |= words[unsigned(at + place)] ^ gathered_words[unsigned(known[code, 1] + place)]
                     if not differs:
                         break
                 cell = cell + 1 & (1 << bits) - 1
                 code = cells[unsigned(cell)]
             if code < 0:
                 code = cells[cell] = narrow(distinct)
-                known[distinct, 0], known[distinct, 1], known[distinct, 2] = key, at, size
+                known[distinct, 0], known[distinct, 1], known[distinct, 2] = key, length, size
                 for place in range(at, at + size):
                     gathered[length] = data[place]
                     length += 1
                 distinct += 1
-                if 4 * distinct > 1 << bits and 2 << bits <= len(cells):
+                if 4 * distinct > 1 << bits:
                     bits += 1
                     _spread(known, distinct, multiplier, bits, cells)
             codes[unsigned(lines)] = code

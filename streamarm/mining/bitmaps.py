@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from streamarm.arrays import Int32s, Int64s
 from streamarm.mining.database import EDGE, Database
-from streamarm.mining.kernel import helper, unsigned, wide
+from streamarm.mining.kernel import helper, prefetch, unsigned, wide
 
 Words = NDArray[np.uint64]
 LANES = 4
-NO_ROW = -1
+AHEAD = 8
 
 
 def _intersect(_typing_context: Any, words: Any, _offsets: Any) -> Any:
@@ -55,6 +55,7 @@ def count_partners(source: Database, item: int, step: int, supports: Int64s, par
     """Count the items below `item` in its baskets, or above it for a `step` of 1. List each in `partners` once."""
     lines, places, shifts = source.lines, source.places, source.shifts
     for at in range(unsigned(source.ends[item]), unsigned(source.ends[item + 1])):
+        prefetch(lines, places[min(at + unsigned(AHEAD), unsigned(len(places) - 1))])
         place, weight = unsigned(places[at] + step), 1 << shifts[at]
         while lines[place] != EDGE:
             partner = np.uint32(lines[place])

@@ -145,7 +145,9 @@ def _tally_prefixes(nodes: Int32s, branches: Int32s, first: int, last: int, tall
 
 
 @helper
-def _file_prefixes(nodes: Int32s, branches: Int32s, first: int, last: int, renamed: Int64s, base: _Base, top: int) -> int:
+def _file_prefixes(
+    nodes: Int32s, branches: Int32s, first: int, last: int, renamed: Int64s, base: _Base, top: int
+) -> int:
     ends, paths, weights, _, cursors = base
     for node in range(first, last):
         weights[node - first], cursors[node - first], place = nodes[node, COUNT], top, wide(nodes[node, PLACE] - 1)

@@ -6,7 +6,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -41,9 +42,22 @@ def _ctpop(_typing_context: Any, word: Any) -> Any:
     return numba.int64(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
 
+def _prefetch(_typing_context: Any, array: Any, _index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address, number = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, number(0), number(3), number(1)])
+
+    return numba.void(array, numba.int64), generate
+
+
 # Numba compiles a function once for each mix of integer widths that it is called with. An unsigned index
 # saves it the check for a negative one.
 wide = cast(Callable[[Any], int], np.int64)
 narrow = cast(Callable[[Any], int], np.int32)
 unsigned = cast(Callable[[Any], int], np.uint64)
 popcount = cast(Callable[[Any], int], intrinsic(_ctpop))
+# prefetch(array, index) asks for an element that will be needed soon.
+prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))

@@ -119,5 +119,6 @@ class Rules(Table[Rule]):
     def _tie_breakers(self) -> Sequence[NDArray[Any]]:
         nodes = self.nodes
         both, antecedent = self.sets.counts.take(nodes[:2])
-        spelling = self.sets.spelling(nodes[1:].ravel()).T[::-1]
+        # The padding comes first, so that a rule precedes its extensions.
+        spelling = (self.sets.spelling(nodes[1:].ravel()).T[::-1] + 1) % (len(self.sets.names) + 1)
         return (*spelling[:, len(self) :], *spelling[:, : len(self)], antecedent, -both)

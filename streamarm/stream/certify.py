@@ -107,7 +107,7 @@ class Certifier:
 
     def _reshape(self, margins: Margins, max_length: int) -> None:
         self._work["reshapes"] += 1
-        self.lattice.reshape(margins, max_length)
+        self._work["promotions"] += self.lattice.reshape(margins, max_length)
 
     def _margins(self, min_count: int) -> Margins:
         margins, counts = Margins.below(min_count), self.lattice.candidates.counts

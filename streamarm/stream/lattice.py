@@ -131,8 +131,8 @@ class Lattice:
             or (~candidates.promoted[extendable] & (candidates.counts[extendable] >= min_count)).any()
         )
 
-    def reshape(self, margins: Margins, max_length: int) -> None:
-        """Confirm every count, promote and demote by it, and add the new border as suspected candidates."""
+    def reshape(self, margins: Margins, max_length: int) -> int:
+        """Confirm every count, promote and demote by it, and add the new border as suspected. Count the promotions."""
         self.backfill()
         old = self.candidates
         wanted = old.counts >= np.where(old.promoted, margins.keep, margins.promote)
@@ -169,6 +169,7 @@ class Lattice:
         promoted = find(core, paths) != ABSENT
         self._adopt(Candidates(trie, counts, promoted, suspected, item_of, old.pairs, self._window.end, max_length))
         self._gather_counts()
+        return core.size - kept.size - len(appended) + len(new_ranks) + int(np.count_nonzero(wanted & ~old.promoted))
 
     def _adopt(self, candidates: Candidates) -> None:
         self.candidates = candidates

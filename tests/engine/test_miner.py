@@ -29,7 +29,7 @@ def test_drift_is_followed_by_promotion_and_backfill_rather_than_by_mining_again
         miner.update(sold[-(4000 if slide == 0 else 100) :])
         assert oracle.as_itemsets(miner.itemsets) == oracle.itemsets_by_projection(sold[-4000:], 80)
     work = miner._engine.work
-    assert work["reshapes"] > 0
+    assert work["promotions"] > work["reshapes"] > 0
     assert work["backfills"] > 0
     assert work["remines"] <= 2
 
