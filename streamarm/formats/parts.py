@@ -1,7 +1,7 @@
 """An update travels as one or more JSON parts of bounded size, the same on Redis, Kafka and SSE."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -10,6 +10,10 @@ from streamarm.formats import FORMAT
 
 # Half of the largest record that a Kafka broker takes by default.
 MAX_PART_BYTES = 512 << 10
+DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+Side = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 
 class Label(msgspec.Struct):
@@ -25,13 +29,18 @@ class Label(msgspec.Struct):
 
 
 class Row(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    antecedent: tuple[str, ...]
-    consequent: tuple[str, ...]
-    count: int
-    antecedent_count: int
-    consequent_count: int
+    antecedent: Side
+    consequent: Side
+    count: Count
+    antecedent_count: Count
+    consequent_count: Count
     antecedent_kinds: tuple[str, ...] | None = None
     consequent_kinds: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        for side, kinds in ((self.antecedent, self.antecedent_kinds), (self.consequent, self.consequent_kinds)):
+            if kinds and len(kinds) != len(side):
+                raise ValueError("a rule has one kind for each item")
 
 
 class Packet(NamedTuple):
@@ -47,7 +56,7 @@ class Packet(NamedTuple):
 def label_of(part: bytes) -> Label:
     try:
         label = msgspec.json.decode(part, type=Label)
-    except msgspec.DecodeError as error:
+    except DAMAGE as error:
         raise StreamarmError(f"this is not a stream of streamarm's rule updates: {error}") from error
     if label.format != FORMAT:
         raise StreamarmError(f"the updates are in format {label.format} and this release reads {FORMAT}; upgrade it")

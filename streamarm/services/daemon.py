@@ -6,7 +6,7 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ import redis.asyncio
 import uvloop
 from aiohttp import web
 
-from streamarm.kafka.cluster import Cluster, topic_of_view
+from streamarm.kafka.cluster import topic_of_view
 from streamarm.services.followers import Followers
 from streamarm.services.http import access
 from streamarm.services.http.app import application
@@ -76,7 +76,9 @@ class _Daemon:
             roles, client = self._settings.roles, self._store.async_client()
             self._cleanup.push_async_callback(client.aclose)
             if self._settings.kafka and roles != {"api"}:
-                await _check_kafka(self._settings.kafka, self._settings.topics)
+                from streamarm.kafka.admin import existing_topics
+
+                await existing_topics(self._settings.kafka)
             if "miner" in roles:
                 await self._start_miners(client)
             commit = self._start_ingest(client, f"{socket.gethostname()}:{port}") if "ingest" in roles else None
@@ -116,10 +118,11 @@ class _Daemon:
         commit = GroupCommit(LogWriter(client, keys))
         self._start(commit.run())
         self._start(consume(Inbox(client, keys, consumer), LogWriter(client, keys), self._settings.feeds))
-        if self._settings.topics:
-            from streamarm.services.kafka_source import consume_kafka
+        if self._settings.kafka and self._settings.topics:
+            from streamarm.services.kafka_source import consume_kafka, watch_kafka
 
             self._start(consume_kafka(self._settings, client))
+            self._start(watch_kafka(self._settings.kafka, self._settings.topics))
         return commit
 
     async def _start_http(self, client: redis.asyncio.Redis, commit: GroupCommit | None) -> None:
@@ -129,20 +132,14 @@ class _Daemon:
         followers = Followers(client, keys, self._settings.catalogue)
         probes = Probes(impatient, keys, followers, roles)
         app = application(self._settings, probes, commit, followers, DeadLetters(client, keys))
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS / 2)
+        # aiohttp inflates and discards the rest of a refused body for the lingering time, without yielding.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS / 2, lingering_time=0.5)
         await runner.setup()
         self._cleanup.push_async_callback(runner.cleanup)
         if "api" in roles:
             self._start(followers.run())
             self._cleanup.callback(followers.close)
         await web.SockSite(runner, self._listener, backlog=1024).start()
-
-
-async def _check_kafka(cluster: Cluster, topics: Collection[str]) -> None:
-    from streamarm.kafka.admin import existing_topics
-
-    for topic in sorted(set(topics) - await existing_topics(cluster)):
-        log.warning("Kafka has no topic %s yet; waiting for it", topic)
 
 
 async def _keep_running(embedded: EmbeddedRedis) -> None:

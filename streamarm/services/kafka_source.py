@@ -3,17 +3,19 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import redis
 import redis.asyncio
 from aiokafka import TopicPartition
+from prometheus_client import Gauge
 
-from streamarm.errors import InputError
+from streamarm.errors import InputError, Unavailable
 from streamarm.feeds.feed import Feed
 from streamarm.formats.events import from_records, now_us, time_us
-from streamarm.kafka.admin import KAFKA_ERRORS
+from streamarm.kafka.admin import KAFKA_ERRORS, existing_topics
+from streamarm.kafka.cluster import Cluster
 from streamarm.kafka.faust_app import Fetched, OnThread, Reader, Rebalanced, create_app
 from streamarm.services.ingest import Delivery, compute, log_deliveries
 from streamarm.services.logs import Complaints
@@ -28,6 +30,10 @@ MAX_LEAD_US = 600 * SECOND_US
 PACE_HOLDS_US = 10 * SECOND_US
 RECONCILE_SECONDS = 2
 RECORDS_ON_THE_LOOP = 1000
+WATCH_SECONDS = 5
+
+# Defined here, so that only the processes that read Kafka have it.
+KAFKA_UP = Gauge("streamarm_kafka_up", "1 if Kafka answers and has every topic that this process reads.")
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +65,21 @@ async def consume_kafka(settings: Settings, client: redis.asyncio.Redis) -> None
         finally:
             await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=5)
         await asyncio.sleep(1)
+
+
+async def watch_kafka(cluster: Cluster, topics: Collection[str]) -> None:
+    """The consumer retries in silence, so without this an outage would look like a quiet feed."""
+    complaints = Complaints(log, "%s")
+    while True:
+        try:
+            if missing := set(topics) - await existing_topics(cluster):
+                raise Unavailable(f"Kafka has no topic {', '.join(sorted(missing))}; waiting for it")
+            KAFKA_UP.set(1)
+            complaints.clear()
+        except Unavailable as error:
+            KAFKA_UP.set(0)
+            complaints.report(error)
+        await asyncio.sleep(WATCH_SECONDS)
 
 
 class KafkaSource:

@@ -22,6 +22,13 @@ def configure(log_format: str) -> None:
     # These log every retry of an outage that our own code reports once.
     for name in ("aiokafka", "faust", "mode"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    logging.getLogger("asyncio").addFilter(lambda record: not _is_from_kafka(record))
+
+
+def _is_from_kafka(record: logging.LogRecord) -> bool:
+    """aiokafka sets one failure on several futures, and only one of them is ours to await."""
+    error = record.exc_info[1] if record.exc_info else None
+    return type(error).__module__ == "aiokafka.errors"
 
 
 class Complaints:

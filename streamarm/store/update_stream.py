@@ -13,6 +13,10 @@ FIRST_SNAPSHOT_PART = 1_000_000
 ENTRIES_AT_ONCE = 16
 BLOCK_MS = 1000
 
+_MARK_RELAYED = """#!lua flags=allow-oom
+redis.call('HSET', KEYS[1], 'relayed', ARGV[1])
+"""
+
 
 class UpdateStream:
     def __init__(self, client: redis.asyncio.Redis, keys: Keys, view: str) -> None:
@@ -47,7 +51,7 @@ class UpdateStream:
             number = None
 
     async def mark_relayed(self, version: int) -> None:
-        await self._client.hset(self._view_key, "relayed", version)
+        await self._client.register_script(_MARK_RELAYED)([self._view_key], [version])
 
     async def _after_delta(self, number: int) -> AsyncIterator[tuple[Packet | None, str | None]]:
         """Packets, or None when quiet; each with the id of a version that was current before the read."""

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamarm.formats.parts import Packet, Row
+from streamarm.errors import StreamarmError
+from streamarm.formats.parts import DAMAGE, Count, Packet, Row
 from streamarm.rules.catalogue import Catalogue
 from streamarm.rules.names import PRODUCT, Name, Tag
 from streamarm.rules.query import Query
@@ -18,7 +19,10 @@ Rows = dict[tuple[Any, ...], Row]
 _LISTS = ("rules", "added", "changed", "removed")
 
 
-class _Lists(msgspec.Struct):
+class _Part(msgspec.Struct):
+    baskets: Count
+    frequent_items: Count
+    limited: bool
     rules: list[Row] = []
     added: list[Row] = []
     changed: list[Row] = []
@@ -73,13 +77,19 @@ class Replica:
         """None for a snapshot of the version that we already have."""
         if packet.label.id == self.version_id:
             return None
+        try:
+            return self._applied(packet)
+        except (*DAMAGE, KeyError) as error:
+            raise StreamarmError(f"the update to version {packet.label.version} is damaged: {error}") from error
+
+    def _applied(self, packet: Packet) -> Update:
         raw = msgspec.json.decode(packet.parts[0], type=dict[str, msgspec.Raw])
         header = {
             key: msgspec.json.decode(value)
             for key, value in raw.items()
             if key not in (*_LISTS, "part", "parts", "format")
         }
-        parts = [msgspec.json.decode(part, type=_Lists) for part in packet.parts]
+        parts = [msgspec.json.decode(part, type=_Part) for part in packet.parts]
         lists: dict[str, Any] = {key: [row for part in parts for row in getattr(part, key)] for key in _LISTS}
         rows = dict(self._rows) if packet.label.type == "delta" else {}
         for row in lists["removed"]:

@@ -70,10 +70,12 @@ def test_bad_records_become_dead_letters_and_tombstones_are_passed_over(kafka, s
 
 
 def test_a_missing_topic_is_waited_for(kafka, shared, name):
-    assert "no topic later" in shared.log
+    eventually(lambda: "no topic later" in shared.log)
+    assert "streamarm_kafka_up 0.0" in shared.http.get("/metrics").text
     settled(kafka, shared, "south", name)
     kafka.produce(kafka.create("later", 2), as_records([[name]] * 4), range(2))
     eventually(lambda: count_of(shared, name) == 4)
+    eventually(lambda: "streamarm_kafka_up 1.0" in shared.http.get("/metrics").text)
 
 
 def test_kafkas_own_tools_see_the_groups_progress(kafka, shared, name):
@@ -155,3 +157,7 @@ def test_faust_runs_the_worker_and_shares_the_partitions(kafka, redis_server, st
     reach(daemon, 900)
     daemon.assert_exact(baskets)
     assert "Traceback" not in worker.log, worker.log
+
+    redis_server.client.flushall()
+    reach(daemon, 900)
+    daemon.assert_exact(baskets)

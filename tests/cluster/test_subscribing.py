@@ -10,6 +10,11 @@ from aiokafka.admin import RecordsToDelete
 
 import streamarm
 from streamarm.formats.parts import MAX_PART_BYTES
+from streamarm.kafka.cluster import Cluster
+from streamarm.services import kafka_relay
+from streamarm.store.connection import Store
+from streamarm.store.keys import Keys
+from streamarm.store.reading import ViewReader
 from tests.cluster.conftest import assert_in_step, assert_no_gap
 from tests.support import data, oracle
 from tests.support.kafka import ROOT
@@ -107,6 +112,37 @@ def test_updates_wait_in_redis_while_kafka_is_away(kafka, start_on_kafka, follow
         kafka.process.send_signal(signal.SIGCONT)
     assert_in_step(updates, daemon)
     assert_no_gap(updates)
+
+
+@pytest.mark.kafka
+def test_a_topic_that_was_left_behind_goes_on_with_a_snapshot(
+    kafka, start_redis, start_daemon, follow, name, monkeypatch
+):
+    server, topic = start_redis("--maxmemory", "6mb"), kafka.create(name)
+    daemon, cluster = start_daemon("--redis", server.url, *FLAGS), Cluster.parse(kafka.address)
+    updates = follow(f"kafka://{kafka.address}/{topic}")
+
+    def relay_until(condition):
+        async def relay():
+            async with Store(server.url, Keys()).async_client() as client:
+                reader = ViewReader(client, Keys(), "default")
+                task = asyncio.create_task(kafka_relay.relay(cluster, topic, reader, lambda: True))
+                await asyncio.to_thread(eventually, condition)
+                while task.cancel():
+                    await asyncio.wait([task], timeout=0.1)
+
+        asyncio.run(relay())
+
+    relay_until(lambda: updates)
+    trade(daemon, range(40))
+    relay_until(lambda: updates[-1].version == 41)
+    assert (updates[1].type, updates[1].version > 2) == ("snapshot", True)
+    assert_in_step(updates, daemon)
+
+    monkeypatch.setattr(kafka_relay, "SNAPSHOT_SECONDS", 0)
+    before = len(labels(kafka, topic))
+    relay_until(lambda: len(labels(kafka, topic)) > before + 1)
+    assert [labels(kafka, topic)[-1][key] for key in ("type", "version")] == ["snapshot", 41]
 
 
 def test_a_slow_subscriber_gets_a_snapshot_and_what_changed_since_its_last_update(start_redis, start_daemon):

@@ -56,38 +56,46 @@ class Kafka(Process):
 
     @asynccontextmanager
     async def producer(self, **options):
-        async with AIOKafkaProducer(bootstrap_servers=self.address, **{"enable_idempotence": True} | options) as ready:
+        defaults = {"enable_idempotence": True, "max_batch_size": 1 << 18}
+        async with AIOKafkaProducer(bootstrap_servers=self.address, **defaults | options) as ready:
             yield ready
 
     def produce(self, topic, values, partitions=(0,), **options):
-        """Deals the values out to the partitions, a record each."""
+        async def connected():
+            async with self.producer(**options) as producer:
+                await send(producer, topic, values, partitions)
 
-        async def send():
-            async with self.producer(max_batch_size=1 << 18, **options) as producer:
-                shares = ((values[at :: len(partitions)], partition) for at, partition in enumerate(partitions))
-                await asyncio.gather(*(_send(producer, topic, *share) for share in shares))
-
-        asyncio.run(send())
+        asyncio.run(connected())
 
     def records(self, topic, partition=0):
-        """All that is committed."""
-
-        async def read():
-            place, found = TopicPartition(topic, partition), []
-            async with AIOKafkaConsumer(bootstrap_servers=self.address, isolation_level="read_committed") as consumer:
-                consumer.assign([place])
-                await consumer.seek_to_beginning()
-                end = (await consumer.end_offsets([place]))[place]
-                while await consumer.position(place) < end:
-                    found += (await consumer.getmany(timeout_ms=100)).get(place, ())
-            return found
-
-        return asyncio.run(read())
+        return records_of(self.address, topic, partition)
 
     def members(self, group):
         """How many members the group has, once it is stable."""
         _, _, state, _, _, members, *_ = self.admin(lambda admin: admin.describe_consumer_groups([group]))[0].groups[0]
         return len(members) if state == "Stable" else 0
+
+
+def records_of(brokers, topic, partition=0):
+    """All that is committed."""
+
+    async def read():
+        place, found = TopicPartition(topic, partition), []
+        async with AIOKafkaConsumer(bootstrap_servers=brokers, isolation_level="read_committed") as consumer:
+            consumer.assign([place])
+            await consumer.seek_to_beginning()
+            end = (await consumer.end_offsets([place]))[place]
+            while await consumer.position(place) < end:
+                found += (await consumer.getmany(timeout_ms=100)).get(place, ())
+        return found
+
+    return asyncio.run(read())
+
+
+async def send(producer, topic, values, partitions):
+    """Deals the values out to the partitions, a record each."""
+    shares = ((values[at :: len(partitions)], partition) for at, partition in enumerate(partitions))
+    await asyncio.gather(*(_send(producer, topic, *share) for share in shares))
 
 
 async def _send(producer, topic, values, partition):

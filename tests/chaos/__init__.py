@@ -1,0 +1,1 @@
+"""Faults in a running cluster: `python -m tests.chaos`."""

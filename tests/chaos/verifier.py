@@ -1,0 +1,65 @@
+"""Judges a run from what it left behind: the topics, the log and the subscriber's diaries. It runs as its own process.
+
+Rules come from the tests' oracle. Of the product it uses only the reader of the log.
+"""
+
+import json
+import sys
+from collections import Counter
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import redis
+
+from streamarm.store.keys import Keys
+from streamarm.store.log import Log
+from tests.chaos.system import NAME, PARTITIONS, VIEWS
+from tests.support import oracle
+from tests.support.kafka import records_of
+
+
+def verify(folder, brokers, redis_url):
+    sold = {}
+    for partition in range(PARTITIONS):
+        events = (json.loads(record.value) for record in records_of(brokers, NAME, partition))
+        sold |= {event["attrs"]["serial"]: event["items"] for event in events}
+    log = Log(redis.Redis.from_url(redis_url, protocol=2), Keys(NAME))
+    order = [attrs["serial"] for block in log.blocks(0, log.end()) for attrs in block.attrs]
+    diaries = [list(map(json.loads, path.read_text().splitlines())) for path in Path(folder).glob("*.jsonl")]
+    topics = (f"{NAME}.rules" + ("" if view == "default" else f".{view}") for view in VIEWS)
+    relayed = [[json.loads(record.value) for record in records_of(brokers, topic)] for topic in topics]
+
+    @cache
+    def batch_run(position, size):
+        baskets = [sold[serial] for serial in order[:position][0 if size == "all" else -int(size) :]]
+        return oracle.rules(oracle.itemsets_by_projection(baskets, oracle.min_count_for(len(baskets), "0.01", 5)), 0.5)
+
+    def is_right(update):
+        rules = {tuple(map(tuple, sides)): tuple(counts) for sides, counts in update["rules"]}
+        return rules == batch_run(update["window"]["position"], update["window"]["size"])
+
+    # The last version and one from the thick of the run.
+    checked = [
+        next(update for update in diary if update["window"]["position"] >= position)
+        for diary in diaries
+        for position in (len(sold) // 3, len(sold))
+    ]
+    deltas = [[part for part in parts if part["type"] == "delta" and part["part"] == 1] for parts in relayed]
+    return {
+        "events": len(sold),
+        "versions": sum(map(len, deltas)),
+        "rules checked": sum(len(update["rules"]) for update in checked),
+        "lost": len(sold.keys() - set(order)),
+        "counted twice": sum(times > 1 for times in Counter(order).values()),
+        "gaps in versions": sum(
+            (new["version"], new.get("previous_id")) != (old["version"] + 1, old["id"])
+            for updates in (*diaries, *deltas)
+            for old, new in pairwise(updates)
+        ),
+        "rule sets unlike a batch run": sum(not is_right(update) for update in checked),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(verify(*sys.argv[1:])))

@@ -1,0 +1,14 @@
+import pytest
+
+from tests.chaos.run import MUST_BE_ZERO, run
+from tests.support.data import program
+
+
+@pytest.mark.kafka
+@pytest.mark.timeout(900)
+def test_each_fault_once(kafka, tmp_path):
+    program("redis-server")
+    report = run(tmp_path, kafka, events=40_000, rounds=1, seed=0)
+    assert {what: report[what] for what in MUST_BE_ZERO} == dict.fromkeys(MUST_BE_ZERO, 0)
+    assert report["events"] == 40_000
+    assert report["rules checked"] > 100
