@@ -13,7 +13,7 @@ from benchmarks.measure import Row, duration, megabytes, peak_bytes, rate, sprea
 from benchmarks.workloads import bodies, retail_like, warm_daemon
 from tests.support import data, oracle
 
-COUNT = 160
+COUNT = 220
 
 
 def in_pandas(frame, item):

@@ -8,7 +8,7 @@ from streamarm.mining.baskets import Baskets
 from streamarm.mining.counting import TrieCounter
 from streamarm.mining.trie import Trie, deepened, singles
 
-BUCKETS = 1024
+BUCKETS = 1 << 16
 
 
 def count_last_level(trie: Trie, baskets: Baskets, rank_of: Int32s) -> Int64s:

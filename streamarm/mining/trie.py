@@ -96,10 +96,10 @@ def deepened(trie: Trie, parents: Indexes, items: Indexes, *, link: bool = True)
         return trie
     parent, item = (np.concatenate(pair, dtype=np.int32) for pair in ((trie.parent, parents), (trie.item, items)))
     length = np.append(trie.length, np.full(len(parents), trie.depth + 1, np.int32))
-    subsets = np.full((len(parent), trie.depth + 1 if link else 0), ABSENT, np.int32)
+    subsets = np.empty((len(parent), trie.depth + 1 if link else 0), np.int32)
     deeper = Trie(parent, item, length, _first_children(parent), subsets)
     if link:
-        subsets[: trie.size, : trie.subsets.shape[1]] = trie.subsets
+        subsets[: trie.size, trie.depth], subsets[: trie.size, : trie.subsets.shape[1]] = ABSENT, trie.subsets
         _link_subsets(deeper, trie.size)
     return deeper
 
@@ -128,8 +128,8 @@ def _level(lengths: Int32s, length: int) -> slice:
 
 
 def _first_children(parent: Int32s) -> Int32s:
-    first_child = np.ones(len(parent) + 1, np.int32)
-    first_child[1:] += np.bincount(parent[1:], minlength=len(parent)).cumsum()
+    first_child = np.zeros(len(parent) + 1, np.int32)
+    _count_children(parent, first_child)
     return first_child
 
 
@@ -154,6 +154,15 @@ def keep_closed(trie: Trie, keep: Mask) -> None:
         if keep[node]:
             for j in range(trie.length[node]):
                 keep[node] &= keep[trie.subsets[node, j]]
+
+
+@kernel
+def _count_children(parent: Int32s, first_child: Int32s) -> None:
+    for node in range(1, len(parent)):
+        first_child[np.uint32(parent[node] + 1)] = node + 1
+    reached = first_child[0] = 1
+    for node in range(1, len(first_child)):
+        reached = first_child[node] = max(reached, first_child[node])
 
 
 @kernel

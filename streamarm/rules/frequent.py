@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Frequent(Sets):
     def nodes_in(self, other: "Frequent") -> Int32s:
         """Where each node's itemset is in `other`, or ABSENT."""
         unknown = len(other.names)
-        translated = np.array([*(other.item_of.get(name, unknown) for name in self.names), ABSENT], np.int32)
+        translated = np.array([*map(other.item_of.get, self.names, repeat(unknown)), ABSENT], np.int32)
         return other.nodes_of(translated[self._paths])
 
     def nodes_of(self, rows: Int32s) -> Int32s:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,7 +82,7 @@ class Sets:
 
     @cached_property
     def texts(self) -> list[str]:
-        return list(map(text_of, self.names))
+        return list(map(text_of, self.names)) if self.has_tags else cast(list[str], list(self.names))
 
     @cached_property
     def kinds(self) -> list[str]:
