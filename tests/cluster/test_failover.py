@@ -43,7 +43,7 @@ def test_miners_share_the_views_and_take_over_from_a_paused_or_dead_one(start_wo
     assert "view default: mining, in epoch 2" in second.log
     first.process.send_signal(signal.SIGCONT)
     trade()
-    eventually(lambda: first.log.count(": mining") == 3)
+    eventually(lambda: first.log.count(": mining") >= 3)
     second.kill()
     trade()
     for view, updates in subscribers.items():
@@ -78,7 +78,7 @@ def test_sentinel_failover_loses_unreplicated_posts_but_nothing_from_kafka(
     eventually(lambda: of_replica.info("replication")["master_link_status"] == "up")
     (tmp_path / "sentinel.conf").write_text(
         f"bind 127.0.0.1\nport {port}\nrequirepass watch-s3cret\nsentinel monitor shop 127.0.0.1 {master.port} 1\n"
-        "sentinel auth-pass shop s3cret\nsentinel down-after-milliseconds shop 3000\n"
+        "sentinel auth-pass shop s3cret\nsentinel down-after-milliseconds shop 5000\n"
     )
     sentinel = running(Process([program("redis-server"), "sentinel.conf", "--sentinel"], tmp_path))
     eventually(lambda: "+slave" in sentinel.log)

@@ -9,6 +9,10 @@ import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
+from streamarm.cli.run import run, settings_of
+from streamarm.services import kafka_source
+from streamarm.store.connection import Store
+from streamarm.store.keys import Keys
 from tests.cluster.conftest import as_records, reach
 from tests.support import data
 from tests.support.kafka import ROOT
@@ -161,3 +165,35 @@ def test_faust_runs_the_worker_and_shares_the_partitions(kafka, redis_server, st
     redis_server.client.flushall()
     reach(daemon, 900)
     daemon.assert_exact(baskets)
+
+
+def test_a_feed_maps_its_own_topic(kafka, start_on_kafka, tmp_path, name):
+    (tmp_path / "streamarm.toml").write_text(f'[feeds.till]\ntopics = ["{name}-till"]\nlines = "lines"\nitem = "sku"\n')
+    kafka.produce(kafka.create(name), as_records([["tea"]]))
+    kafka.produce(kafka.create(f"{name}-till"), [b'{"lines": [{"sku": "tea"}, {"sku": "jam"}]}'])
+    daemon = start_on_kafka("--min-count", "1")
+    reach(daemon, 2)
+    daemon.assert_exact([["tea"], ["tea", "jam"]])
+
+
+def test_a_crash_inside_faust_starts_the_worker_over(kafka, redis_server, name, monkeypatch, caplog):
+    kafka.produce(kafka.create(name), as_records(data.shop(50)))
+    flags = ["--kafka", kafka.address, "--topic", name, "--prefix", name]
+    settings, log_deliveries = settings_of(run.make_context("run", flags).params), kafka_source.log_deliveries
+
+    async def crash_once(*arguments):
+        monkeypatch.undo()
+        await log_deliveries(*arguments)
+        await asyncio.to_thread(kafka.produce, name, as_records(data.shop(50)))
+        raise RuntimeError("a fault")
+
+    async def consume():
+        async with Store(redis_server.url, Keys(name)).async_client() as client:
+            task = asyncio.create_task(kafka_source.consume_kafka(settings, client))
+            await asyncio.to_thread(eventually, lambda: redis_server.client.hget(f"{name}:log", "end") == b"100")
+            task.cancel()
+            await asyncio.wait([task])
+
+    monkeypatch.setattr(kafka_source, "log_deliveries", crash_once)
+    asyncio.run(consume())
+    assert "starts over: RuntimeError('a fault')" in caplog.text

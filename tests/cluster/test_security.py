@@ -4,7 +4,8 @@ import pytest
 
 from tests.cluster.conftest import PASSWORD, as_records, assert_in_step, reach
 from tests.support import data
-from tests.support.servers import cli, error_of, eventually, free_port
+from tests.support.data import program
+from tests.support.servers import Process, cli, error_of, eventually, free_port
 
 QUOTED = quote(PASSWORD, safe="")
 
@@ -59,3 +60,18 @@ def test_redis_with_tls_and_a_password(certificates, start_redis, start_daemon, 
         message = error_of(cli("run", "--listen", "127.0.0.1:0", env={"STREAMARM_REDIS": wrong}))
         assert cause in message
         assert "s3cret" not in message
+
+
+def test_sentinel_with_tls(certificates, start_redis, start_daemon, running, tmp_path):
+    port, sentinel_port = free_port(), free_port()
+    tls = ["--tls-cert-file", certificates.cert, "--tls-key-file", certificates.key]
+    tls += ["--tls-ca-cert-file", certificates.ca, "--tls-replication", "yes"]
+    start_redis("--tls-port", port, *tls)
+    (tmp_path / "sentinel.conf").write_text(f"bind 127.0.0.1\nport 0\nsentinel monitor shop 127.0.0.1 {port} 1\n")
+    command = [program("redis-server"), "sentinel.conf", "--sentinel", "--tls-port", sentinel_port, *tls]
+    sentinel = running(Process(command, tmp_path))
+    eventually(lambda: "+monitor" in sentinel.log)
+    files = f"ssl_ca_certs={certificates.ca}&ssl_certfile={certificates.cert}&ssl_keyfile={certificates.key}"
+    daemon = start_daemon("--redis", f"rediss+sentinel://127.0.0.1:{sentinel_port}/shop/2?{files}")
+    daemon.post(baskets := data.shop(100))
+    daemon.assert_exact(baskets)

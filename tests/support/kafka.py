@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import KafkaError
 
 from tests.support.servers import Process, free_port
 
@@ -72,7 +73,11 @@ class Kafka(Process):
 
     def members(self, group):
         """How many members the group has, once it is stable."""
-        _, _, state, _, _, members, *_ = self.admin(lambda admin: admin.describe_consumer_groups([group]))[0].groups[0]
+        try:
+            (answer,) = self.admin(lambda admin: admin.describe_consumer_groups([group]))
+        except KafkaError:
+            return 0
+        _, _, state, _, _, members, *_ = answer.groups[0]
         return len(members) if state == "Stable" else 0
 
 
