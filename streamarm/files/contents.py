@@ -125,7 +125,8 @@ def of_table(table: Any, reading: Reading, more: Iterable[Any] = ()) -> Contents
 
 
 def rows_of_table(table: Any) -> list[Sequence[Any]]:
-    return [table.column_names, *zip(*(column.to_pylist() for column in table.columns), strict=True)]
+    with arrow_errors():
+        return [table.column_names, *zip(*(column.to_pylist() for column in table.columns), strict=True)]
 
 
 def _line_items(table: Any, lists: str) -> Any:
@@ -173,7 +174,8 @@ def _text(stream: io.BufferedReader, path: Path, reading: Reading) -> Contents:
     first = _read_on(head, lines)
     if "\0" in first:
         raise InputError("this is not text, Parquet or a spreadsheet; if it is text, name its --encoding")
-    if reading.feed or (_JSON_START.match(first) and reading.separator is None):
+    is_json = _JSON_START.match(first) or {".json", ".jsonl", ".ndjson"} & set(path.suffixes)
+    if reading.feed or (is_json and reading.separator is None):
         return _json(head, lines, reading)
     separator = reading.separator
     if match := re.fullmatch(r'"?sep=(.)"?\s*', first):
@@ -307,5 +309,5 @@ def arrow_errors() -> Iterator[None]:
 
     try:
         yield
-    except pyarrow.ArrowException as error:
+    except (pyarrow.ArrowException, OverflowError) as error:
         raise InputError(f"cannot be read: {str(error).splitlines()[0][:200]}") from error

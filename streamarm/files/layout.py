@@ -13,7 +13,6 @@ from streamarm.files.reading import Reading
 Rows = Sequence[Sequence[str]]
 
 ROWS_ABOVE_HEADER = 30
-ROWS_OF_A_TITLE = 6
 TRUE_CELLS = ("true", "t", "yes", "y", "x")
 FALSE_CELLS = ("", "false", "f", "no", "n", "?", "nan", "na", "null")
 _CODE = "(id|no|nr|num|number|code|ref)"
@@ -100,7 +99,7 @@ def layout_of(rows: Rows, reading: Reading, *, has_header: bool = False) -> Layo
                 f"this looks like a table ({_listed(rows[top_row])}): name --basket-column and --item-column, "
                 "by heading or number, or pass --layout baskets or one-hot"
             )
-        _refuse_doubtful_baskets(rows[first:], reading)
+        _question_baskets([[]] * first + rows[first:], reading)
     return Layout("baskets", first, item=list(range(width)))
 
 
@@ -132,17 +131,20 @@ def _is_flag(cell: str) -> bool:
     return cell.lower() in (*TRUE_CELLS, *FALSE_CELLS) or bool(_NUMBER.fullmatch(cell))
 
 
-def _refuse_doubtful_baskets(rows: Rows, reading: Reading) -> None:
+def _question_baskets(rows: Rows, reading: Reading) -> None:
     filled = [cells for row in rows if (cells := list(filter(None, row)))]
     if not reading.item_separator and set(map(len, filled)) == {1} and are_lists([cell for [cell] in filled]):
         raise InputError("each row seems to list a whole basket in one cell; name the --item-separator")
-    gap = next((at for at, row in enumerate(rows[:ROWS_OF_A_TITLE]) if at and any(rows[at - 1]) and not any(row)), 0)
-    title, body = {cell for row in rows[:gap] for cell in row if cell}, rows[gap + 1 :]
-    if title and sum(map(any, body)) >= max(len(body) - 2, 10) and not any(map(title.intersection, body)):
-        raise InputError(
-            f"the rows above the first empty one look like a title: pass --skip-rows {reading.skip_rows + gap} "
-            "to leave them out, or --layout baskets to count them"
-        )
+    # A title looks like baskets of items that nobody else buys.
+    totals = Counter(cell for row in filled for cell in row)
+    is_alone = [all(totals[cell] == 1 for cell in row if cell) for row in rows]
+    above = is_alone.index(False) if False in is_alone else 0
+    odd_rows = sum(alone and any(row) for alone, row in zip(is_alone[above:], rows[above:], strict=True))
+    if any(map(any, rows[:above])) and len(filled) - above >= max(10, 20 * odd_rows):
+        advice = f"pass --skip-rows {reading.skip_rows + above} to leave them out"
+        if not any(rows[above - 1]):
+            raise InputError(f"the first rows look like a title: {advice}, or --layout baskets to count them")
+        reading.notes.append(f"the first rows count as baskets, but if they are a title or a header, {advice}")
 
 
 def _named_lines(rows: Rows, tops: range, reading: Reading, has_header: bool) -> Layout:

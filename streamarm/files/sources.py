@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from streamarm.errors import InputError
-from streamarm.files.contents import Cells, Contents, Lists, Messages, contents_of, of_table
+from streamarm.files.contents import Cells, Contents, Lists, Messages, arrow_errors, contents_of, of_table
 from streamarm.files.frames import arrow_table, is_frame
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
@@ -61,11 +61,12 @@ def blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
 
         from streamarm.files import tables
 
-        if isinstance(contents, Lists):
-            yield tables.block_of_lists(contents.lists)
-        elif contents.layout.columns:
-            parts = [pyarrow.concat_tables(contents.parts)] if contents.layout.kind == "lines" else contents.parts
-            yield from (tables.block_of_table(part, contents.layout, reading) for part in parts)
+        with arrow_errors():
+            if isinstance(contents, Lists):
+                yield tables.block_of_lists(contents.lists)
+            elif contents.layout.columns:
+                parts = [pyarrow.concat_tables(contents.parts)] if contents.layout.kind == "lines" else contents.parts
+                yield from (tables.block_of_table(part, contents.layout, reading) for part in parts)
 
 
 def _whole(contents: Contents, reading: Reading) -> Block:

@@ -36,10 +36,14 @@ def block_of_lists(lists: Any) -> Block:
 
 def encoded(column: Any) -> tuple[list[Any], Int32s]:
     """The distinct values, and each row's index among them."""
+    if not len(column):
+        return [], np.empty(0, np.int32)
     if pa.types.is_dictionary(column.type) or pa.types.is_null(column.type):
         column = column.cast(getattr(column.type, "value_type", pa.string()))
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
+    if isinstance(column.type, pa.BaseExtensionType):
+        return number_distinct(map(text_of, column.to_pylist()), len(column))
     if pa.types.is_nested(column.type):
         return column.to_pylist(), np.arange(len(column), dtype=np.int32)
     found = pc.dictionary_encode(column, null_encoding="encode")
@@ -49,6 +53,8 @@ def encoded(column: Any) -> tuple[list[Any], Int32s]:
 
 def texts(column: Any) -> tuple[list[str], Int32s]:
     """As `encoded`, with values that differ only in spacing or type made one."""
+    if pa.types.is_nested(column.type):
+        raise InputError(f"a column holds {column.type} where single values are needed; flatten it first")
     distinct, codes = encoded(column)
     if (
         set(map(type, distinct)) == {str}

@@ -1,10 +1,12 @@
 """Numbers and times as people write them. Each function takes a column's distinct values."""
 
+import math
 import re
 import unicodedata
 import warnings
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -14,7 +16,7 @@ import numpy as np
 from streamarm.arrays import Floats, Int64s
 from streamarm.errors import InputError
 from streamarm.files.reading import Reading
-from streamarm.formats.events import time_us
+from streamarm.formats.events import MAX_AHEAD_US, now_us, time_us
 from streamarm.stream.span import NO_TIME
 
 NOTHING = frozenset(("", "nan", "NaN", "NAN"))
@@ -36,8 +38,9 @@ def text_of(value: Any) -> str:
     """A code that a spreadsheet or a data frame has turned into a float is the code again."""
     if value is None or value != value:
         return ""
+    value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
     text = (str(value).lower() if isinstance(value, bool) else str(value)).strip()
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value):
         return str(int(value))
     return "" if text in NOTHING else text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
@@ -79,16 +82,16 @@ def _decimal_mark(numbers: Sequence[str], column: str, reading: Reading) -> str:
 
 def times(values: Sequence[Any], column: str, reading: Reading) -> Int64s:
     order, zone = reading.date_order or _date_order(values, column), ZoneInfo(reading.timezone)
-    found = np.empty(len(values), np.int64)
+    found, latest_us = np.empty(len(values), np.int64), now_us() + MAX_AHEAD_US
     for at, value in enumerate(values):
         try:
             moment = _moment(value, order)
             is_local = isinstance(moment, datetime) and moment.tzinfo is None
             found[at] = NO_TIME if moment is None else time_us(moment.replace(tzinfo=zone) if is_local else moment)
-            if moment is not None and found[at] < 0:
+            if moment is not None and not 0 <= found[at] <= latest_us:
                 raise ValueError
         except (ValueError, ArithmeticError, Warning) as error:
-            cause = f"is not a time since 1970{f' in the order {order}' if order else ''}"
+            cause = f"is not a time from 1970 to now{f' in the order {order}' if order else ''}"
             raise InputError(
                 f"{value!r} in the column {column!r} {cause}; name another --time-column, or none"
             ) from error

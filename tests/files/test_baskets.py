@@ -2,6 +2,8 @@
 
 import gzip
 import json
+from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -90,7 +92,7 @@ def test_small_and_odd_files(tmp_path, name, text, options, expected):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("Sales in March\n\n" + as_csv(BASKETS), "pass --skip-rows 1"),
+        ("Sales in March\n\n" + as_csv(BASKETS), "pass --skip-rows 2"),
         ('"a,b"\n"a,c"\n', "name the --item-separator"),
         (as_csv(marked(1, 0)[1:]), "no header"),
         (as_csv(marked(1, 0)).replace("\n1,", "\n#REF!,", 1), "'#REF!' is neither yes nor no"),
@@ -106,6 +108,13 @@ def test_small_and_odd_files(tmp_path, name, text, options, expected):
 )
 def test_doubtful_files_are_refused_with_their_cause(tmp_path, text, cause):
     assert cause in command("mine", saved(tmp_path, text)).error
+
+
+def test_a_first_row_that_may_be_a_header_is_pointed_out(tmp_path):
+    assert "--skip-rows" not in command("mine", saved(tmp_path, SAVED["ragged"])).err
+    path = saved(tmp_path, "first,second\n" + SAVED["ragged"])
+    assert "pass --skip-rows 1" in command("mine", path).err
+    assert "from 40 baskets" in command("mine", path, "--skip-rows", 1).err
 
 
 LINE_FRAME = pd.DataFrame(LINES, columns=HEADER)
@@ -149,6 +158,9 @@ def test_every_frame_gives_the_rules_of_brute_force(form):
         (pd.DataFrame([{"id": 1, "items": ["a", {"id": "b", "qty": 2}, {"id": "c", "qty": 0}]}]), [["a", "b"]]),
         (pd.DataFrame({"order": [], "sku": []}), []),
         (pd.DataFrame(), []),
+        (pa.table({"order": [1], "sku": ["a"], "date": [date(2024, 3, 1)]}).filter([False]), []),
+        (pa.table({"order": pa.array([bytes(16)] * 2, pa.uuid()), "sku": [b"a", b"b"]}), [["a", "b"]]),
+        (pa.table({"order": [1], "sku": [Decimal("17850.00")]}), [["17850"]]),
     ],
 )
 def test_mixed_and_missing_values_in_frames(frame, expected):
@@ -162,7 +174,14 @@ def test_a_column_of_lists_keeps_the_columns_beside_it():
     assert block.sizes.tolist() == [2, 1]
 
 
-@pytest.mark.parametrize("source", [3, {"a": 1}, b"a,b", ["milk", "bread"], [[object()]]], ids=lambda x: str(x)[:8])
+@pytest.mark.parametrize(
+    "source",
+    [
+        *(3, {"a": 1}, b"a,b", ["milk", "bread"], [[object()]]),
+        pa.table({"order": [1], "sku": [{"code": "a"}]}),
+        pa.table({"order": [1], "sku": ["a"], "date": pa.array([2**60], pa.timestamp("us"))}),
+    ],
+)
 def test_what_is_no_baskets_is_refused(source):
     with pytest.raises(InputError):
         streamarm.mine(source)

@@ -166,6 +166,7 @@ def test_settings_and_odd_tables(tmp_path, text, options, expected):
         ("order,sku,date\n1,a,13/02/2024\n2,a,02/13/2024\n", "no one order"),
         ("order,sku,date\n1,a,March 2024\n", "'March 2024' in the column 'date' is not a time"),
         ("order,sku,date\n1,a,2024-03-01 10:00 CET\n", "is not a time"),
+        ("order,sku,date\n1,a,2204-03-01\n", "from 1970 to now"),
         ("order,sku\n1,a\n,b\n", "no basket; fill in 'order'"),
         ("order,sku\n1,4.00638E+12\n", "a spreadsheet has rounded codes"),
         ('order,items\n1,"a,b"\n2,"a,c"\n', "--item-separator"),

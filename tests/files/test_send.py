@@ -120,7 +120,7 @@ def test_an_open_pipe_is_sent_as_it_comes_with_progress_on_a_terminal(daemon):
             process.stdin.write(b"piped,x\n")
             eventually(lambda total=total: daemon.itemsets().get(("piped",)) == total)
         process.stdin.close()
-        with suppress(OSError), open(screen, "rb", buffering=0) as output:
+        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as output:
             while piece := output.read(4096):
                 shown += piece
     assert process.returncode == 0

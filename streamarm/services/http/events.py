@@ -17,7 +17,6 @@ from streamarm.services.ingest import Delivery, GroupCommit, compute
 
 BYTES_ON_THE_LOOP = 100_000
 MAX_KEY_LENGTH = 255
-TOO_LARGE = f"a body may have {MAX_BODY_BYTES >> 20} MB, after decompression"
 
 _NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
 # Anything else is read as JSON, because `curl -d` labels its body as a form.
@@ -29,11 +28,13 @@ _DECODERS = {
 
 async def post_events(commit: GroupCommit, request: web.Request) -> web.Response:
     decode = _DECODERS.get(_media_type(request), events.from_json)
-    return await _deliver(commit, request, await _body(request), decode, None)
+    body = await _body(request)
+    return _too_large() if body is None else await _deliver(commit, request, body, decode, None)
 
 
 async def post_feed(commit: GroupCommit, feed: Feed, request: web.Request) -> web.Response:
-    body = await _body(request)
+    if (body := await _body(request)) is None:
+        return _too_large()
     if header := feed.mapping.signature_header:
         if not (secret := secret_of(feed.name)):
             raise web.HTTPForbidden(
@@ -54,14 +55,21 @@ def _media_type(request: web.Request) -> str:
     return request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
 
 
-async def _body(request: web.Request) -> bytes:
-    """Piece by piece, since `request.read` inflates many times the limit before it looks."""
+async def _body(request: web.Request) -> bytes | None:
+    """None if it is too large. `request.read` would inflate many times the limit before it looks."""
     body = bytearray()
     while max(request.content_length or 0, len(body)) <= MAX_BODY_BYTES:
         if not (piece := await request.content.readany()):
             return bytes(body)
         body += piece
-    raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, len(body), text=TOO_LARGE)
+    return None
+
+
+def _too_large() -> web.Response:
+    """The rest of the body stays unread, so the connection cannot be used again."""
+    response = json_response({"error": f"a body may have {MAX_BODY_BYTES >> 20} MB, after decompression"}, 413)
+    response.force_close()
+    return response
 
 
 async def _deliver(
