@@ -67,7 +67,7 @@ _COUNTERS = {
 }
 
 
-_WORK = ("samples", "reshapes", "backfills", "urgent_backfills", "remines")
+_WORK = ("samples", "promotions", "reshapes", "backfills", "urgent_backfills", "remines")
 
 Fields = Mapping[str, Any]
 

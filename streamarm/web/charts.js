@@ -121,10 +121,11 @@ function drawHistory(points) {
     yaxis,
     mode: points.filter((point) => point.count).length > 3 ? "lines" : "lines+markers",
     line: { color: colour(shade), width: 2, shape: "hv" },
+    marker: { size: yaxis === "y" ? 8 : 5 },
     hovertemplate: "%{y:.2~%}",
   });
   const share = (shade, top, more) => axis({ tickformat: ".2~p", tickfont: { color: colour(shade) }, range: [0, top * 1.08], tickvals: [0, top / 2, top], ...more });
-  const topSupport = Math.min(Number((1.6 * Math.max(...points.map((point) => point.support))).toPrecision(1)) || 1, 1);
+  const topSupport = Math.min(Number((2 * Math.max(...points.map((point) => point.support))).toPrecision(1)) || 1, 1);
   draw("history", [line("confidence", "accent", "y"), line("support", "good", "y2")], {
     showlegend: true,
     legend: { orientation: "h", x: 0.5, xanchor: "center", y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },

@@ -9,15 +9,15 @@ const daemon = {
   onProblem: () => {},
 
   async request(path, query, signal, headers = {}) {
-    const given = Object.entries({ view: place.get("view"), ...query });
+    const [view, token] = [place.get("view"), sessionStorage.getItem("token")];
+    const given = Object.entries({ view, ...query });
     const parameters = new URLSearchParams(given.flatMap(([name, value]) => (
       [value].flat().filter((each) => each || each === 0).map((each) => [name, each]))));
-    const token = sessionStorage.getItem("token");
     try {
       const response = await fetch(`v1/${path}?${parameters}`, { signal, headers: token ? { ...headers, Authorization: `Bearer ${token}` } : headers });
       if (response.ok) return response;
       const { error = response.statusText } = await response.json().catch(() => ({}));
-      if (token === sessionStorage.getItem("token")) this.onProblem(response.status, error);
+      if (view === place.get("view") && token === sessionStorage.getItem("token")) this.onProblem(response.status, error);
     } catch (error) {
       if (error.name !== "AbortError") this.onProblem(0, "");
     }

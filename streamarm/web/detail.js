@@ -10,7 +10,7 @@ function showDetail(rule, baskets) {
 function cellRows(rule, baskets) {
   const [left, right] = SIDES.map((side) => sideText(rule, side));
   const [onlyLeft, onlyRight] = [rule.antecedent_count - rule.count, rule.consequent_count - rule.count];
-  const heading = (text, scope) => element("th", { scope, title: text }, text);
+  const heading = (text, scope) => element("th", { scope }, text);
   const cell = (count, className = "") => element("td", { className }, whole(count));
   return [
     element("tr", {}, heading("Baskets", "col"), heading(`with ${right}`, "col"), heading("without", "col")),

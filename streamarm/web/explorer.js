@@ -77,9 +77,14 @@ class Explorer {
 
   change(changes, delay = 0) {
     place.set({ page: 0, ...changes });
-    this.turn += 1;
+    this.abandon();
     clearTimeout(this.waiting);
     this.waiting = setTimeout(() => this.refresh(), delay);
+  }
+
+  // Answers that are on their way will not be drawn.
+  abandon() {
+    this.turn += 1;
   }
 
   async refresh() {
@@ -95,16 +100,24 @@ class Explorer {
   }
 
   async draw() {
-    const { rules, total } = this.best;
+    const { total } = this.best;
     const isApart = this.query.show === "substitutes";
     this.drawTable();
     fill(byId("rule-heading"), isApart ? "If bought → then seldom" : "If bought → then also");
     fill(byId("graph-title"), isApart ? "Items that are seldom together" : "Items that go together");
     fill(byId("plotted"), total > PLOTTED ? `the table's first ${PLOTTED}` : "");
     byId("explorer").classList.toggle("bare", !total);
-    drawScatter(rules, (rule) => this.choose(rule, this.best));
-    drawGraph(rules, (item) => this.filter({ search: (byId("filters").search.value = item) }));
-    await this.drawDetail();
+    await Promise.all([this.drawDetail(), this.drawPictures()]);
+  }
+
+  // One at a time, so that the table shows first and keys are answered in between.
+  async drawPictures() {
+    const breathe = () => new Promise((resolve) => setTimeout(resolve));
+    await breathe();
+    const { best } = this;
+    drawScatter(best.rules, (rule) => this.choose(rule, best));
+    await breathe();
+    drawGraph(this.best.rules, (item) => this.filter({ search: (byId("filters").search.value = item) }));
   }
 
   choose(rule, { baskets }) {

@@ -91,12 +91,12 @@ async function refresh() {
   showHealth(status);
   showEmpty(!status.baskets);
   await showChoices(status);
-  if (status.baskets && status.id !== drawnId) {
+  if (status.baskets && status.id !== drawnId && !isPaused()) {
     await explorer.refresh();
     await showCart();
     drawnId = explorer.shown?.id;
   }
-  news.draw();
+  if (!isPaused()) news.draw();
 }
 
 function changeView(view) {
@@ -118,8 +118,9 @@ async function forever(work, restAfter = () => REFRESH_MS) {
 
 byId("pause").onclick = () => {
   byId("pause").ariaPressed = String(!isPaused());
-  if (isPaused()) say("paused", "quiet");
-  else refresh();
+  if (!isPaused()) return refresh();
+  explorer.abandon();
+  say("paused", "quiet");
 };
 byId("view").onchange = () => changeView(byId("view").value);
 byId("login").onsubmit = (event) => {

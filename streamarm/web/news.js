@@ -46,6 +46,7 @@ class News {
         : element("span", { className: "quiet" }, `and ${whole(more)} more`);
       return element("li", { className: list }, element("b", { className, role: "img", ariaLabel: word }, sign), what, element("time", {}, clock(at)));
     });
-    fill(byId("news"), ...(lines.length ? lines : [element("li", { className: "quiet" }, "Rules that appear or drop out will show here.")]));
+    const hint = this.lastId ? "Rules that appear or drop out will show here." : "Connecting…";
+    fill(byId("news"), ...(lines.length ? lines : [element("li", { className: "quiet" }, hint)]));
   }
 }

@@ -42,6 +42,7 @@ def test_every_stage_reports_what_happened(start_daemon, redis_server):
     }
     assert {key: found.get(key) for key in wanted} == wanted
     assert found["publish_latency_seconds_count", "default"] >= 1
+    assert ("lattice_operations_total", "promotions", "default") in found
     assert found["full_passes_total", "default"] >= 1
     assert 0 < found["redis_memory_bytes",] < found["redis_memory_limit_bytes",]
 

@@ -23,7 +23,7 @@ def test_from_the_first_basket_to_a_promotion_that_comes_and_goes(start_daemon, 
     expect(page.locator("#no-rules")).to_contain_text("A rule needs 5 baskets")
 
     daemon.post(BASKETS)
-    expect(rules_on(page)).to_have_count(4)
+    expect(figure(page, "Baskets")).to_have_text("101")
     daemon.post(PROMOTION)
     expect(rules_on(page).first).to_have_text("cream → strawberries")
     expect(page.locator("#news .added", has_text="cream → strawberries")).to_have_count(1)
@@ -95,7 +95,7 @@ def test_the_cart_and_the_news_use_the_catalogue(start_daemon, visit, tmp_path):
 def test_views_members_and_other_tables(start_daemon, visit, tmp_path):
     views = '[views.stores]\nsplit_by = "store"\n[views.tight]\nmax_rules = 2\n'
     (tmp_path / "streamarm.toml").write_text(views)
-    daemon = start_daemon("--substitutes", "--recent", "30")
+    daemon = start_daemon("--substitutes", "--window", "1000", "--recent", "30")
     daemon.post([{"items": items, "attrs": {"store": "north"}} for items in BASKETS])
     daemon.post([{"items": items, "attrs": {"store": "south & east"}} for items in PROMOTION * 5])
     daemon.get("status", view="stores/north")

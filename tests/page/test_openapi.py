@@ -52,7 +52,13 @@ def test_real_answers_have_exactly_the_described_fields(daemon, description):
     closed = {"schemas": {name: schema | {"additionalProperties": False} for name, schema in schemas.items()}}
     requests = {
         "postEvents": {"json": [{"items": ["milk"]}, 7]},
-        "postFeed": {"json": {"type": "track", "event": "Order Completed", "properties": {"products": []}}},
+        "postFeed": {
+            "json": {
+                "type": "track",
+                "event": "Order Completed",
+                "properties": {"order_id": 1, "products": [{"product_id": "tea"}]},
+            }
+        },
         "recommend": {"params": {"item": "gin"}},
         "getHistory": {"params": {"antecedent": "gin", "consequent": "tonic"}},
         "deleteDeadLetter": {"params": {"id": "1-1"}},
@@ -76,6 +82,11 @@ def test_only_what_holds_no_data_is_open_without_the_token(daemon, description):
         }
     opened = {"/", "/static/{name}", "/openapi.json", "/healthz", "/readyz"}
     assert codes == {path: 200 if path in opened else 401 for path in codes}
+
+
+def test_an_overlong_url_is_refused_without_a_traceback(daemon):
+    assert daemon.http.get("/v1/rules", params={"search": "a" * 9000}).status_code == 400
+    assert "Traceback" not in daemon.log
 
 
 def test_the_manual_names_every_route_and_parameter(description):

@@ -1,5 +1,6 @@
 """The routes, and how failures become answers."""
 
+import logging
 import time
 from functools import partial
 
@@ -34,6 +35,11 @@ _READS = {
     "/v1/status": get_status,
     "/v1/updates": get_updates,
 }
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A request that is not HTTP gets its 400 before any middleware, and deserves no traceback in the log."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 @web.middleware
@@ -75,6 +81,7 @@ def application(
             cause = "Redis is unavailable" if isinstance(error, redis.RedisError) else str(error)
             return json_response({"error": cause}, 503, {"Retry-After": "1"})
 
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     app = web.Application(middlewares=[_measure, guard], client_max_size=MAX_BODY_BYTES)
     routes = app.router
     routes.add_get("/healthz", probes.health)
