@@ -48,6 +48,8 @@ def elements_if_excessive(array: bytes) -> list[bytes] | None:
 
 def excesses(records: Sequence[bytes], most_values: int = MAX_ITEMS_PER_BASKET) -> dict[int, str]:
     """The records that are past a limit, by their number."""
+    if len(records) == 1 and _is_plainly_within(records[0], most_values):
+        return {}
     found = _outline(records)
     causes = {
         f"an array or object may hold {most_values} values": found.widths.clip(found.elements) > most_values,
@@ -56,6 +58,11 @@ def excesses(records: Sequence[bytes], most_values: int = MAX_ITEMS_PER_BASKET) 
         f"a record may have {MAX_BODY_BYTES >> 20} MB": found.lengths > MAX_BODY_BYTES,
     }
     return {number: cause for cause, is_past in causes.items() for number in is_past.nonzero()[0].tolist()}
+
+
+def _is_plainly_within(record: bytes, most_values: int) -> bool:
+    """Measuring a till's one small basket would cost ten times as much as decoding it."""
+    return len(record) <= most_values and record[:1] == b"{" and record.count(b"{") + record.count(b"[") <= MAX_DEPTH
 
 
 def _outline(records: Sequence[bytes]) -> "Outline":

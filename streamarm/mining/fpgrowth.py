@@ -103,8 +103,8 @@ def _plant(nodes: Int32s, branches: Int32s, root: int, base: _Base, path_total: 
     """Build a tree item by item: a path can only merge into its tip's newest child, so nothing is searched."""
     ends, paths, weights, tips, cursors = base
     nodes[root, PLACE] = nodes[root, NEWEST_CHILD] = 0
-    for path in range(path_total):
-        tips[path] = root
+    for at in range(path_total):
+        tips[at] = root
     top, start = unsigned(root + 1), wide(0)
     for item in range(len(header) - 1):
         header[item] = first = top

@@ -11,23 +11,12 @@ from streamarm.formats import FORMAT
 from tests.support.servers import Daemon, eventually
 
 FOLDERS = Path(__file__).parents[1] / "stored"
-FLAGS = (
-    "--window",
-    60,
-    "--min-count",
-    3,
-    "--split-by",
-    "store",
-    "--checkpoint-every",
-    "100ms",
-    "--history-every",
-    "50ms",
-)
+FLAGS = ["--window=60", "--min-count=3", "--split-by=store", "--checkpoint-every=100ms", "--history-every=50ms"]
 BUNDLED_SERVER = {"PATH": ""}
-BASKETS = [[name for at, name in enumerate("abcdé") if number * 7 % 32 >> at & 1] for number in range(1200)]
+BASKETS = [[name for at, name in enumerate("abcdé") if number * 7 % 32 >> at & 1] for number in range(2200)]
 SALES = [{"id": n, "ts": 1.7e9 + n, "items": items, "attrs": {"store": n % 2}} for n, items in enumerate(BASKETS)]
-EDITS = [{"id": 1199, "void": True}, {**SALES[1198], "version": 1, "items": [{"id": "a", "qty": 2}]}]
-WINDOW = [*BASKETS[1140:1198], ["a"]]
+EDITS = [{"id": 2199, "void": True}, {**SALES[2198], "version": 1, "items": [{"id": "a", "qty": 2}]}]
+WINDOW = [*BASKETS[2140:2198], ["a"]]
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
@@ -36,21 +25,19 @@ def test_it_opens_whole(number, start_daemon, tmp_path):
     daemon = start_daemon(*FLAGS, env=BUNDLED_SERVER)
     assert daemon.assert_exact(WINDOW)["version"] == 3
     daemon.assert_exact(WINDOW[::2], view="default/0")
-    assert [point["baskets"] for point in daemon.get("history", antecedent="a", consequent="b")["history"]][-2:] == [
-        60,
-        59,
-    ]
-    daemon.post([SALES[0], SALES[1199], {"items": ["b", "c"], "attrs": {"store": 1}}])
+    history = daemon.get("history", antecedent="a", consequent="b")["history"]
+    assert [point["baskets"] for point in history[-2:]] == [60, 59]
+    daemon.post([SALES[0], SALES[2199], {"items": ["b", "c"], "attrs": {"store": 1}}])
     daemon.assert_exact([*WINDOW[1:], ["b", "c"]])
     status = daemon.get("status")
-    assert (status["resumed_from"], status["outcomes"]["counted"]) == (1202, 1201)
+    assert (status["resumed_from"], status["outcomes"]["counted"]) == (2202, 2201)
 
 
 def write_folder():
     with tempfile.TemporaryDirectory() as folder:
         with Daemon(folder, *FLAGS, env=BUNDLED_SERVER) as daemon:
             daemon.get("status")
-            for events, end in ((SALES, 1200), (EDITS, 1202)):
+            for events, end in ((SALES, 2200), (EDITS, 2202)):
                 daemon.post(events)
                 eventually(lambda end=end: daemon.get("status")["checkpoint"] == end)
                 daemon.get("status", view="default/0")
