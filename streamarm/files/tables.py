@@ -127,7 +127,7 @@ def _split(block: Block, separator: str) -> Block:
     pieces = pc.split_pattern(pa.array(block.names, pa.string()), separator).take(block.items)
     counts, (names, codes) = np.asarray(pc.list_value_length(pieces)), texts(pieces.flatten())
     sizes = kept_sizes(block.sizes, counts)
-    kept = {"ids": block.ids, "attrs": block.attrs, "times_us": block.times_us}
+    kept: dict[str, Any] = {"ids": block.ids, "attrs": block.attrs, "times_us": block.times_us}
     return block_of_values(names, codes, sizes, quantities=np.repeat(block.quantities, counts), **kept)
 
 

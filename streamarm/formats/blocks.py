@@ -1,6 +1,7 @@
 """Turn events, or plain baskets, into a block."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -22,7 +23,8 @@ class NotPlain(Exception):
     """Something among the baskets is no list of items."""
 
 
-def block_of_events(events: Sequence[Event], arrivals_us: Int64s) -> Block:
+def block_of_events(events: Sequence[Event], arrivals_us: Int64s, baskets: Block | None = None) -> Block:
+    """`baskets` are the events' items, if those are numbered already."""
     columns: dict[str, Any] = {"arrivals_us": arrivals_us}
     for name, texts in (("ids", [event.id for event in events]), ("lines", [event.line for event in events])):
         if (kinds := set(map(type, texts))) - {type(None)}:
@@ -36,29 +38,35 @@ def block_of_events(events: Sequence[Event], arrivals_us: Int64s) -> Block:
     times = [event.ts for event in events]
     if set(map(type, times)) != {type(None)}:
         columns["times_us"] = np.fromiter(map(time_us, times), np.int64, len(times))
-    return block_of_baskets([event.items for event in events], **columns)
+    return replace(baskets or block_of_baskets([event.items for event in events]), **columns)
 
 
-def block_of_baskets(baskets: Sequence[Any], **columns: Any) -> Block:
+def block_of_baskets(baskets: Sequence[Any]) -> Block:
+    distinct, codes, sizes = tokens_of(baskets)
+    return block_of_values(msgspec.msgpack.decode(distinct), codes, sizes)
+
+
+def tokens_of(baskets: Sequence[Any]) -> tuple[bytes, Int32s, Int32s]:
+    """The distinct items as a msgpack array, each line's index into it, and the baskets' sizes."""
+
     def packed_from(start: int) -> tuple[bytearray, int]:
         return packed(part := baskets[start : start + step]), len(part)
 
     tokens, step = Tokens(), BASKETS_AT_ONCE if len(baskets) > 2 * BASKETS_AT_ONCE else len(baskets) + 1
     if not all(tokens.add(*part) for part in one_ahead(packed_from, range(0, len(baskets) or 1, step))):
         raise NotPlain
-    values = msgspec.msgpack.decode(tokens.distinct())
-    return block_of_values(values, np.concatenate(tokens.codes), np.concatenate(tokens.sizes), **columns)
+    return tokens.distinct(), np.concatenate(tokens.codes), np.concatenate(tokens.sizes)
 
 
-def block_of_values(values: list[Any], codes: Int32s, sizes: Int32s, **columns: Any) -> Block:
+def block_of_values(values: list[Any], codes: Int32s, sizes: Int32s, may_repeat: bool = False, **columns: Any) -> Block:
     """Lines are `codes` into distinct `values`, each of which is cleaned once."""
     kinds = set(map(type, values))
-    if kinds <= {str} and all(map(str.strip, values)):
+    if not may_repeat and kinds <= {str} and all(map(str.strip, values)):
         return Block.of(values, codes, sizes, **columns)
-    if kinds == {int}:
+    if not may_repeat and kinds == {int}:
         return Block.of(list(map(str, values)), codes, sizes, **columns)
 
-    if dict in kinds:
+    if kinds & {dict, Line}:
         values = [_line(value) if type(value) is dict else value for value in values]
         quantities = [value.qty if type(value) is Line and value.qty is not None else 1.0 for value in values]
         columns["quantities"] = np.array(quantities)[codes]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -14,6 +14,9 @@ from streamarm.errors import InputError
 from streamarm.formats import limits
 from streamarm.formats.limits import MAX_ATTRS, MAX_EVENTS_PER_BODY, MAX_ITEMS_PER_BASKET, MAX_TEXT_LENGTH
 from streamarm.stream.span import DAY_US, NO_TIME, SECOND_US
+
+if TYPE_CHECKING:
+    from streamarm.stream.block import Block
 
 MAX_AHEAD_US = DAY_US
 # As seconds this is the year 5138; as milliseconds, 1973.
@@ -29,8 +32,11 @@ class Line(msgspec.Struct, frozen=True, gc=False):
     qty: Annotated[float, Meta(le=1e15)] | None = None
 
 
+Item = Text | Int64 | Line | None
+
+
 class Event(msgspec.Struct, gc=False, omit_defaults=True):
-    items: Annotated[tuple[Text | Int64 | Line | None, ...], Meta(max_length=MAX_ITEMS_PER_BASKET)] | None = None
+    items: Annotated[tuple[Item, ...], Meta(max_length=MAX_ITEMS_PER_BASKET)] | None = None
     id: Text | int | None = None
     line: Annotated[str, Meta(min_length=1, max_length=MAX_TEXT_LENGTH)] | int | None = None
     version: Int64 | None = None
@@ -47,12 +53,16 @@ class Rejection(NamedTuple):
 
 @dataclass
 class Batch:
-    """One delivery: its accepted events, the rejected ones by their number, and what a feed's mapping set aside."""
+    """One delivery: its accepted events, the rejected ones by their number, and what a feed's mapping set aside.
+
+    With `baskets`, the events' items are there, and their own `items` are not decoded.
+    """
 
     events: list[Event] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     scheduled: list[Event] = field(default_factory=list)
     skipped: int = 0
+    baskets: "Block | None" = None
 
     def name_anonymous(self, idempotency_key: str) -> None:
         """Give events without an id one that a retry of the same delivery repeats."""
@@ -111,13 +121,17 @@ def lines_of(body: bytes) -> list[bytes]:
 
 def from_msgpack(body: bytes, arrival_us: int) -> Batch:
     """One event or an array of them."""
-    is_array = body and body[0] in _MSGPACK_ARRAYS
-    return _from_array(_MSGPACK, body, arrival_us) if is_array else _from_parts([body], _MSGPACK.event, arrival_us)
+    if is_msgpack_array(body):
+        return _from_array(_MSGPACK, body, arrival_us)
+    return _from_parts([body], _MSGPACK.event, arrival_us)
+
+
+def is_msgpack_array(body: bytes) -> bool:
+    return bool(body) and body[0] in _MSGPACK_ARRAYS
 
 
 def from_records(records: Sequence[bytes], arrival_us: int) -> Batch:
     """One event a record, each in JSON or msgpack."""
-
     first = codec_of(records[0] if records else b"")
     return _from_parts(records, first.event, arrival_us, lambda record: codec_of(record).event(record))
 
@@ -125,7 +139,7 @@ def from_records(records: Sequence[bytes], arrival_us: int) -> Batch:
 def from_events(unchecked: list[Event], arrival_us: int) -> Batch:
     """Events that were built from another format's values. They are validated as if they had been sent."""
     encode = _JSON.encode
-    batch = _if_all_good(lambda: _JSON.events(encode(unchecked)), arrival_us)
+    batch = if_all_good(lambda: _JSON.events(encode(unchecked)), arrival_us)
     return batch or _one_by_one(list(map(encode, unchecked)), _JSON.event, arrival_us, {})
 
 
@@ -163,7 +177,7 @@ def fault(event: Event, arrival_us: int) -> str | None:
 def _from_array(codec: _Codec, body: bytes, arrival_us: int) -> Batch:
     if (parts := limits.elements_if_excessive(body)) is not None:
         return _from_parts(parts, codec.event, arrival_us)
-    if batch := _if_all_good(lambda: codec.events(body), arrival_us):
+    if batch := if_all_good(lambda: codec.events(body), arrival_us):
         return batch
     try:
         return _one_by_one(codec.split(body), codec.event, arrival_us, {})
@@ -171,7 +185,7 @@ def _from_array(codec: _Codec, body: bytes, arrival_us: int) -> Batch:
         raise InputError(f"the body cannot be split into events: {explain(error)}") from error
 
 
-def _if_all_good(decode: Callable[[], list[Event]], arrival_us: int) -> Batch | None:
+def if_all_good(decode: Callable[[], list[Event]], arrival_us: int) -> Batch | None:
     """None if some event is bad. Reading them one by one then finds it, and keeps the others."""
     try:
         events = decode()
@@ -183,7 +197,7 @@ def _if_all_good(decode: Callable[[], list[Event]], arrival_us: int) -> Batch | 
 
 def _from_parts(parts: Sequence[bytes], decode: _Decode, arrival_us: int, decode_odd: _Decode | None = None) -> Batch:
     excesses = limits.excesses(parts)
-    batch = None if excesses else _if_all_good(lambda: list(map(decode, parts)), arrival_us)
+    batch = None if excesses else if_all_good(lambda: list(map(decode, parts)), arrival_us)
     return batch or _one_by_one(parts, decode_odd or decode, arrival_us, excesses)
 
 

@@ -1,6 +1,6 @@
 """Number the distinct items of many baskets without making a Python object for each line.
 
-The baskets come as msgpack that we have just encoded ourselves, so it is well formed. Equal items have equal bytes.
+They come as msgpack that msgspec has just written or checked, so it is well formed. Items are compared as bytes.
 """
 
 import secrets

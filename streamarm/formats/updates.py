@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from streamarm.formats import FORMAT
-from streamarm.formats.parts import MAX_PART_BYTES, Packet, Row
+from streamarm.formats.parts import MAX_PART_BYTES, Packet
 from streamarm.rules.delta import Delta
 from streamarm.rules.measures import MEASURES, Counts
 from streamarm.rules.ruleset import Rule, Rules
@@ -22,6 +22,18 @@ Header = Mapping[str, Any]
 NEWS_PER_LIST = 20
 _OF_A_PART = {"format", "type", "part", "parts", *Delta._fields}
 _KINDS = ("antecedent_kinds", "consequent_kinds")
+
+
+class _OwnRow(msgspec.Struct, array_like=True, gc=False):
+    """A row on its way from our own stream into a document. Its items stay encoded."""
+
+    antecedent: msgspec.Raw
+    consequent: msgspec.Raw
+    count: int
+    antecedent_count: int
+    consequent_count: int
+    antecedent_kinds: tuple[str, ...] | None = None
+    consequent_kinds: tuple[str, ...] | None = None
 
 
 def delta_header(old: Header, new: Header) -> Header:
@@ -55,7 +67,7 @@ def delta_document(packet: Packet, *, only_news: bool = False) -> list[bytes]:
 
     def rules(key: str) -> Iterator[list[Rule]]:
         baskets = header["previous_baskets" if key == "removed" else "baskets"]
-        return (_with_measures(msgspec.json.decode(part[key], type=list[Row]), baskets) for part in raw_parts)
+        return (_with_measures(msgspec.json.decode(part[key], type=list[_OwnRow]), baskets) for part in raw_parts)
 
     if not only_news:
         return list(_document(header, {key: rules(key) for key in Delta._fields}))
@@ -83,7 +95,7 @@ def _rows(rules: Rules) -> list[Any]:
     ]
 
 
-def _with_measures(rows: list[Row], baskets: int) -> list[Rule]:
+def _with_measures(rows: list[_OwnRow], baskets: int) -> list[Rule]:
     if not rows:
         return []
     antecedents, consequents, *counts, left_kinds, right_kinds = zip(*map(msgspec.structs.astuple, rows), strict=True)

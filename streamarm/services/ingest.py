@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -14,12 +14,14 @@ from streamarm.formats.stored import pack_block
 from streamarm.services import metrics
 from streamarm.store.appending import Claim, LogWriter, Overloaded
 from streamarm.store.dead_letters import MAX_LETTERS, DeadLetter
+from streamarm.stream.block import Block, joined
 from streamarm.stream.span import SECOND_US
 
 MAX_WAITING_EVENTS = 1_000_000
 EVENTS_PER_BLOCK = 50_000
 # Work on more events than this leaves the event loop, so that small requests are not held up.
 EVENTS_ON_THE_LOOP = 1000
+GATHER_ROUNDS, GATHER_SECONDS, GATHERED_EVENTS = 4, 0.003, 24
 
 Value = TypeVar("Value")
 
@@ -37,12 +39,7 @@ async def compute(work: Callable[[], Value], *, is_heavy: bool) -> Value:
 
 async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], claim: Claim) -> bool:
     """Return once the events and the dead letters are durable; or False, if the claim has passed to someone else."""
-    totals = [len(delivery.batch.events) for delivery in deliveries]
-
-    def packed() -> bytes:
-        events = list(chain.from_iterable(delivery.batch.events for delivery in deliveries))
-        return pack_block(block_of_events(events, np.repeat([delivery.arrival_us for delivery in deliveries], totals)))
-
+    total = sum(len(delivery.batch.events) for delivery in deliveries)
     letters = [
         DeadLetter(f"{source} {place}".strip(), rejection.error, rejection.raw)
         for source, batch, _, place in deliveries
@@ -53,15 +50,25 @@ async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], clai
         for delivery in deliveries
         for event in delivery.batch.scheduled
     ]
-    block = await compute(packed, is_heavy=sum(totals) > EVENTS_ON_THE_LOOP)
+    block = await compute(lambda: pack_block(_block_of(deliveries)), is_heavy=total > EVENTS_ON_THE_LOOP)
     with metrics.APPEND_SECONDS.time():
-        is_logged = await writer.append(block, sum(totals), letters, claim, later)
+        is_logged = await writer.append(block, total, letters, claim, later)
     if is_logged:
         source = deliveries[0].source
-        metrics.EVENTS_ACCEPTED.labels(source).inc(sum(totals))
+        metrics.EVENTS_ACCEPTED.labels(source).inc(total)
         metrics.EVENTS_REJECTED.labels(source).inc(sum(len(delivery.batch.rejections) for delivery in deliveries))
         metrics.EVENTS_SKIPPED.labels(source).inc(sum(delivery.batch.skipped for delivery in deliveries))
     return is_logged
+
+
+def _block_of(deliveries: Sequence[Delivery]) -> Block:
+    blocks = []
+    for _, alike in groupby(deliveries, lambda delivery: id(delivery.batch.baskets)):
+        _, batches, arrivals_us, _ = zip(*alike, strict=True)
+        arrivals = np.repeat(arrivals_us, [len(batch.events) for batch in batches])
+        events = list(chain.from_iterable(batch.events for batch in batches))
+        blocks.append(block_of_events(events, arrivals, batches[0].baskets))
+    return joined(blocks)
 
 
 class GroupCommit:
@@ -98,3 +105,13 @@ class GroupCommit:
                 if not logged.cancelled():
                     logged.set_result(failure)
             del group
+            await self._gather()
+
+    async def _gather(self) -> None:
+        """A block costs each of its readers a fixed time, so wait briefly while small requests keep coming."""
+        seen = 0
+        for _ in range(GATHER_ROUNDS):
+            if not seen < self._waiting_events < GATHERED_EVENTS:
+                return
+            seen = self._waiting_events
+            await asyncio.sleep(GATHER_SECONDS)

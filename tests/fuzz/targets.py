@@ -24,6 +24,7 @@ from streamarm.files.sources import read
 from streamarm.formats import FORMAT
 from streamarm.formats import events as formats
 from streamarm.formats.blocks import NotPlain, block_of_baskets, block_of_events, event_json
+from streamarm.formats.bulk import from_bulk
 from streamarm.formats.outline import outline
 from streamarm.formats.parts import Assembler
 from streamarm.formats.stored import pack_block, unpack_block
@@ -46,10 +47,18 @@ def _check_logged(batch):
     assert not formats.from_records(list(map(msgspec.json.encode, batch.scheduled)), 2 * NOW_US).rejections
 
 
+def logged(batch):
+    block = block_of_events(batch.events, np.full(len(batch.events), NOW_US), batch.baskets)
+    return [event_json(block, at) for at in range(len(block))], block.quantities.tobytes(), batch.rejections
+
+
 def events(data):
     for decode in (formats.from_json, formats.from_ndjson, formats.from_msgpack):
         with suppress(InputError):
             _check_logged(decode(data, NOW_US))
+    with suppress(InputError):
+        if bulk := from_bulk(data, NOW_US):
+            assert logged(bulk) == logged(formats.from_msgpack(data, NOW_US))
     parts = data.split(b"\n")
     batch = formats.from_records(parts, NOW_US)
     assert len(batch.events) + len(batch.rejections) == len(parts)

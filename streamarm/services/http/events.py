@@ -10,6 +10,7 @@ from streamarm.errors import InputError
 from streamarm.feeds.feed import Feed
 from streamarm.feeds.mapping import secret_of, secret_variable
 from streamarm.formats import events
+from streamarm.formats.bulk import from_any_msgpack
 from streamarm.formats.events import Batch, Rejection, now_us
 from streamarm.formats.limits import MAX_BODY_BYTES
 from streamarm.services.http.responses import json_response
@@ -22,7 +23,7 @@ _NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
 # Anything else is read as JSON, because `curl -d` labels its body as a form.
 _DECODERS = {
     **dict.fromkeys(_NDJSON, events.from_ndjson),
-    **dict.fromkeys(("application/msgpack", "application/x-msgpack", "application/vnd.msgpack"), events.from_msgpack),
+    **dict.fromkeys(("application/msgpack", "application/x-msgpack", "application/vnd.msgpack"), from_any_msgpack),
 }
 
 
