@@ -45,8 +45,8 @@ class Timer:
     def is_due(self) -> bool:
         return self._seconds is not None and time.monotonic() - self._last >= self._seconds
 
-    def rings(self) -> bool:
-        if not self.is_due:
+    def rings(self, sooner_seconds: float | None = None) -> bool:
+        if not (self.is_due or (sooner_seconds and time.monotonic() - self._last >= sooner_seconds)):
             return False
         self._last = time.monotonic()
         return True

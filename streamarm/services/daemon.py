@@ -24,6 +24,7 @@ from streamarm.services.ingest import GroupCommit
 from streamarm.services.miner import Miners
 from streamarm.services.settings import Settings
 from streamarm.services.stream_source import consume
+from streamarm.services.warm_up import warm_up
 from streamarm.store.appending import LogWriter
 from streamarm.store.connection import Store
 from streamarm.store.dead_letters import DeadLetters
@@ -31,7 +32,6 @@ from streamarm.store.embedded import EmbeddedRedis
 from streamarm.store.inbox import Inbox
 from streamarm.store.keys import Keys
 from streamarm.store.reading import ViewReader
-from streamarm.stream.warm_up import warm_up
 from streamarm.threads import in_background
 
 SHUTDOWN_SECONDS = 5
@@ -79,6 +79,7 @@ class _Daemon:
                 from streamarm.kafka.admin import existing_topics
 
                 await existing_topics(self._settings.kafka)
+            in_background(partial(warm_up, roles))
             if "miner" in roles:
                 await self._start_miners(client)
             commit = self._start_ingest(client, f"{socket.gethostname()}:{port}") if "ingest" in roles else None
@@ -102,7 +103,6 @@ class _Daemon:
         self._duties.append(running)
         self._cleanup.push_async_callback(asyncio.wait, [running], timeout=SHUTDOWN_SECONDS)
         self._cleanup.callback(miners.stopping.set)
-        in_background(warm_up)
         # Readers must be able to tell a version of the last run's settings from one of ours.
         await asyncio.to_thread(miners.has_tried.wait)
         if settings.kafka and settings.rules_topic:

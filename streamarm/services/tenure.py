@@ -35,6 +35,8 @@ from streamarm.threads import Timer, in_background
 
 IDLE_SECONDS = 0.5
 UPKEEP_SECONDS = 5
+# A steady trickle is merged sooner, in steps too short to delay a version.
+BUSY_UPKEEP_SECONDS, BUSY_EVENTS = 1, 500
 MEMBERS_SHARE = 0.25
 MEMBERS_SECONDS = 0.05
 
@@ -62,7 +64,7 @@ class Tenure:
         self._upkeep_timer = Timer(min(UPKEEP_SECONDS, mining.checkpoint_seconds or UPKEEP_SECONDS))
         self._checkpointed: tuple[int, bool] | None = None
         self._confirmed: int | None = None
-        self._has_tidied = False
+        self._has_tidied, self._tidied = False, 0
 
     def serve(self, doorbell: Doorbell) -> None:
         self._resume()
@@ -141,8 +143,9 @@ class Tenure:
             return
         # When both are due they take turns, so that neither starves the other.
         is_pass_due = position != self._confirmed and self._full_pass_timer.is_due
-        if not (is_pass_due and self._has_tidied) and self._upkeep_timer.rings():
-            self._has_tidied = True
+        sooner = BUSY_UPKEEP_SECONDS if position - self._tidied >= BUSY_EVENTS else None
+        if not (is_pass_due and self._has_tidied) and self._upkeep_timer.rings(sooner):
+            self._has_tidied, self._tidied = True, position
             self._start_upkeep()
         elif is_pass_due and self._full_pass_timer.rings():
             self._confirmed, self._has_tidied = position, False
