@@ -24,6 +24,10 @@ WORKLOADS = (
     ("chess.dat.gz", 1918),
     ("mushroom.dat.gz", 813),
     ("T10I4D500KN200KL30K", 50),
+    ("T40I10D100K", 1000),
+    ("T5I2D1MN20KL10K", 100),
+    ("T20I6D50KN500", 250),
+    ("T10I4D10KN100L200", 20),
 )
 
 

@@ -30,7 +30,7 @@ def timed(work):
         gc.enable()
 
 
-def best_of(work, runs=3, enough_seconds=6):
+def best_of(work, runs=3, enough_seconds=12):
     """The quickest of a few runs, or of fewer when they are slow."""
     best, result = timed(work)
     spent = best

@@ -20,6 +20,8 @@ def batch(number, turnover=0):
     """Ten items from a skewed catalogue of 20,000, which moves on by `turnover` items a batch."""
     random = np.random.default_rng(number)
     ranks = (20_000 * np.sort(random.random((BATCH, 10)) ** 3)).astype(np.int64) + np.arange(10)
+    # Every third basket has its commonest item's companion, so that there are rules to keep right.
+    ranks[::3, -1] = ranks[::3, 0] + 20_010
     baskets = (ranks + int(number * turnover)).tolist()
     return msgpack.packb([{"id": f"s12-{n:09}", "items": items} for n, items in enumerate(baskets, number * BATCH)])
 
@@ -58,6 +60,7 @@ def soak():
                 samples.append(footprint(daemon))
         seconds, peak = time.monotonic() - started, peak_bytes(daemon.process.pid)
     assert status["outcomes"]["counted"] == total
+    assert status["total"]
     passes = f"{status['full_passes']} full passes, {status['mismatches']} mismatches"
     yield Row("50M events, window 1M; the catalogue turns over ten times", rate(total, seconds), passes, target="0")
     axes = (figure := Figure((7, 4), layout="constrained")).subplots()

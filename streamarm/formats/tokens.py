@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamarm.arrays import Int32s, Int64s
-from streamarm.mining.kernel import helper, kernel, narrow, unsigned, wide
+from streamarm.mining.kernel import helper, kernel, unsigned, wide
 
 Bytes = NDArray[np.uint8]
 
+_Key = tuple[int, int, int]
+
 _NIL, _ARRAY_32 = 0xC0, 0xDD
+_KEY_BYTES, _LEAST_BITS, _CELLS_PER_TOKEN = 24, 13, 8
 # Random, so that no feed can be made of names that collide.
 _MULTIPLIER = secrets.randbits(62) | 1 << 62 | 1
 
@@ -36,10 +39,13 @@ def _layouts() -> Int64s:
 
 
 LAYOUTS = _layouts()
+# By first byte, the size of a token if that byte tells it and it fits a key; otherwise 0.
+_SHORT_SIZES = np.where(LAYOUTS[:, 1:].any(axis=1) | (LAYOUTS[:, 0] > _KEY_BYTES), 0, LAYOUTS[:, 0]).astype(np.uint8)
+_MASKS = np.array([-1 if size >= 8 else (1 << 8 * max(size, 0)) - 1 for size in range(-16, _KEY_BYTES + 1)])
 
 
 class _Table(NamedTuple):
-    """A row of `known` is a token's key, and its start and size in `gathered`, which `words` reads eight at a time."""
+    """`known` has four words a token: its key, and its start in `gathered`, which `words` reads eight at a time."""
 
     cells: Int32s
     known: Int64s
@@ -58,13 +64,11 @@ class Tokens:
     def add(self, packed: bytearray, total: int) -> bool:
         """False unless `packed` is an array of `total` arrays or nils."""
         most, old = len(packed), self._table
-        if self._length + most >= len(old.known):
+        if self._length + most >= len(old.words):
             new = self._table = _table(2 * (self._length + most))
-            new.known[: self._total], new.gathered[: self._length] = (
-                old.known[: self._total],
-                old.gathered[: self._length],
-            )
-        packed += bytes(8)
+            new.known[: 4 * self._total] = old.known[: 4 * self._total]
+            new.gathered[: self._length] = old.gathered[: self._length]
+        packed += bytes(_KEY_BYTES)
         data, sizes, codes = np.frombuffer(packed, np.uint8), np.empty(total, np.int32), np.empty(most, np.int32)
         filled = self._total, self._length, old is self._table
         lines, self._total, self._length = _number(
@@ -82,7 +86,8 @@ class Tokens:
 def _table(room: int) -> _Table:
     """Pages that are never written cost no memory."""
     gathered = np.empty(room + 8, np.uint8)
-    return _Table(np.empty(8 * room + 4096, np.int32), np.empty((room, 3), np.int64), gathered, _words(gathered))
+    cells = np.empty(2 * _CELLS_PER_TOKEN * room + (1 << _LEAST_BITS), np.int32)
+    return _Table(cells, np.empty(4 * room + 4, np.int64), gathered, _words(gathered))
 
 
 def _words(data: Bytes) -> Int64s:
@@ -108,9 +113,41 @@ def _after(data: Bytes, layouts: Int64s, at: int) -> int:
 
 
 @helper
-def _cell_of(key: int, multiplier: int, bits: int) -> int:
-    mixed = key * multiplier
+def _key_at(words: Int64s, at: int, size: int) -> _Key:
+    """The first bytes of a token, padded with zeros."""
+    return (
+        words[unsigned(at)] & _MASKS[unsigned(size + 16)],
+        words[unsigned(at + 8)] & _MASKS[unsigned(size + 8)],
+        words[unsigned(at + 16)] & _MASKS[unsigned(size)],
+    )
+
+
+@helper
+def _cell_of(key: _Key, multiplier: int, bits: int) -> int:
+    mixed = (key[0] + (key[1] + key[2] * multiplier) * multiplier) * multiplier
     return wide(unsigned((mixed ^ mixed >> 32) * multiplier) >> unsigned(64 - bits))
+
+
+@helper
+def _differences(known: Int64s, code: int, key: _Key) -> int:
+    row = unsigned(4 * code)
+    return wide(known[row] ^ key[0] | known[row + unsigned(1)] ^ key[1] | known[row + unsigned(2)] ^ key[2])
+
+
+@helper
+def _number_usual(
+    words: Int64s, multiplier: int, cells: Int32s, known: Int64s, bits: int, codes: Int32s, at: int, line: int, end: int
+) -> tuple[int, int]:
+    """Most tokens are their own key, and are in the first cell tried. Number a run of those in a tight loop."""
+    while line < end:
+        size = wide(_SHORT_SIZES[unsigned(words[unsigned(at)] & 0xFF)])
+        key = _key_at(words, at, size)
+        code = cells[unsigned(_cell_of(key, multiplier, bits))]
+        if not size or code < 0 or _differences(known, wide(code), key):
+            break
+        codes[unsigned(line)] = code
+        at, line = at + size, line + 1
+    return at, line
 
 
 @kernel
@@ -124,10 +161,10 @@ def _number(
     sizes: Int32s,
     codes: Int32s,
 ) -> tuple[int, int, int]:
-    """Up to eight bytes are their own key. Return the lines, and the number and length of the distinct tokens."""
+    """Return the lines, and the number and length of the distinct tokens."""
     (cells, known, gathered, gathered_words), (distinct, length, is_spread) = table, filled
-    bits, at, lines = wide(12), layouts[data[0], 0], 0
-    while 4 * distinct > 1 << bits:
+    bits, at, lines = wide(_LEAST_BITS), layouts[data[0], 0], wide(0)
+    while _CELLS_PER_TOKEN * distinct > 1 << bits:
         bits += 1
     if not is_spread:
         _spread(known, distinct, multiplier, bits, cells)
@@ -135,37 +172,37 @@ def _number(
         if layouts[data[at], 3] != 1 and data[at] != _NIL:
             return -1, 0, 0
         sizes[basket] = _count_at(data, layouts, at)
-        at += layouts[data[at], 0]
-        for _ in range(sizes[basket]):
-            key, first = words[unsigned(at)], data[unsigned(at)]
-            size = layouts[first, 0]
-            if layouts[first, 1] | layouts[first, 2]:
-                size = _after(data, layouts, at) - at
-            if size <= 8:
-                key <<= 64 - 8 * size
-            for offset in range(8, size, 8):
-                key *= multiplier
-                key = (key ^ key >> 32) + words[unsigned(at + min(offset, size - 8))]
-            cell = _cell_of(key, multiplier, bits)
-            code = cells[unsigned(cell)]
+        at, end = at + layouts[data[at], 0], lines + sizes[basket]
+        while True:
+            at, lines = _number_usual(words, multiplier, cells, known, bits, codes, at, lines, end)
+            if lines == end:
+                break
+            size = wide(_SHORT_SIZES[data[at]]) or _after(data, layouts, at) - at
+            first, second, third = _key_at(words, at, min(size, _KEY_BYTES))
+            for offset in range(_KEY_BYTES, size, 8):
+                third *= multiplier
+                third = (third ^ third >> 32) + words[unsigned(at + min(offset, size - 8))]
+            cell = _cell_of((first, second, third), multiplier, bits)
+            code = wide(cells[unsigned(cell)])
             while code >= 0:
-                if known[unsigned(code), 0] == key and known[unsigned(code), 2] == size:
-                    differs = 0
-                    for offset in range(0, size if size > 8 else 0, 8):
-                        place = min(offset, size - 8)
-                        differs |= words[unsigned(at + place)] ^ gathered_words[unsigned(known[code, 1] + place)]
-                    if not differs:
-                        break
+                differs = _differences(known, code, (first, second, third))
+                # No token is the start of another, so sizes need no comparing.
+                for offset in range(16, 0 if differs else size, 8):
+                    place = min(offset, size - 8)
+                    differs |= words[unsigned(at + place)] ^ gathered_words[unsigned(known[4 * code + 3] + place)]
+                if not differs:
+                    break
                 cell = cell + 1 & (1 << bits) - 1
-                code = cells[unsigned(cell)]
+                code = wide(cells[unsigned(cell)])
             if code < 0:
-                code = cells[cell] = narrow(distinct)
-                known[distinct, 0], known[distinct, 1], known[distinct, 2] = key, length, size
+                code = cells[cell] = distinct
+                row = 4 * code
+                known[row], known[row + 1], known[row + 2], known[row + 3] = first, second, third, length
                 for place in range(at, at + size):
                     gathered[length] = data[place]
                     length += 1
                 distinct += 1
-                if 4 * distinct > 1 << bits:
+                if _CELLS_PER_TOKEN * distinct > 1 << bits:
                     bits += 1
                     _spread(known, distinct, multiplier, bits, cells)
             codes[unsigned(lines)] = code
@@ -178,7 +215,7 @@ def _spread(known: Int64s, distinct: int, multiplier: int, bits: int, cells: Int
     for cell in range(1 << bits):
         cells[cell] = -1
     for code in range(distinct):
-        cell = _cell_of(known[code, 0], multiplier, bits)
+        cell = _cell_of((known[4 * code], known[4 * code + 1], known[4 * code + 2]), multiplier, bits)
         while cells[cell] >= 0:
             cell = cell + 1 & (1 << bits) - 1
         cells[cell] = code

@@ -1,8 +1,7 @@
 """`eclat`, and `auto`, which adds merged baskets, further projection where bitmaps would be wide, and threads."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import wait
 from itertools import pairwise
 from typing import TypeVar
 
@@ -14,9 +13,11 @@ from streamarm.mining.database import Database, database, projection
 from streamarm.mining.job import Found, Job, OverBudget
 from streamarm.mining.steps import expanded, room_for
 from streamarm.mining.vertical import DONE, NEEDS_ROOM, OVER_BUDGET, Limits, Scratch
+from streamarm.threads import in_background
 
 LEAST_LINES_FOR_THREADS = 20_000
 RANGES_PER_THREAD = 32
+LEAST_LINES_IN_A_RANGE = 5000
 FIRST_ROOM = 1 << 16
 
 Output = TypeVar("Output")
@@ -40,23 +41,30 @@ def over_items(
 ) -> list[Output]:
     """Each thread makes a worker, which takes ranges of items. The outputs are in the items' order."""
     threads = threads if len(source.lines) > LEAST_LINES_FOR_THREADS else 1
-    ranges = threads * RANGES_PER_THREAD if len(source.lines) > LEAST_LINES_FOR_THREADS else 1
+    ranges = min(threads * RANGES_PER_THREAD, len(source.lines) // LEAST_LINES_IN_A_RANGE + 1)
     cuts = source.ends[:-1].searchsorted(np.linspace(0, len(source.places), ranges, endpoint=False))
     spans = list(pairwise(sorted({0, *cuts.tolist(), len(source.ranks)})))
-    own, done = threading.local(), []
-
-    def work(span: tuple[int, int]) -> Output:
-        own.worker = getattr(own, "worker", None) or new_worker()
-        output: Output = own.worker(*span)
-        done.append(span)
-        job.watch.share_done = len(done) / len(spans)
-        return output
-
-    if threads == 1:
-        return list(map(work, spans))
     # The rarest items have the most partners, so they go first.
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, spans[::-1]))[::-1]
+    waiting, outputs = reversed(spans), {}
+
+    def work() -> None:
+        try:
+            worker = new_worker()
+            for span in waiting:
+                outputs[span] = worker(*span)
+                job.watch.share_done = len(outputs) / len(spans)
+        finally:
+            # After a failure, this leaves the other threads nothing to start.
+            list(waiting)
+
+    helpers = [in_background(work) for _ in range(min(threads, len(spans)) - 1)]
+    try:
+        work()
+    finally:
+        wait(helpers)
+    for helper in helpers:
+        helper.result()
+    return [outputs[span] for span in spans]
 
 
 def _mine(job: Job, is_tuned: bool) -> Found:
