@@ -5,8 +5,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import streamarm
-from benchmarks.batch import baskets_of, ours
-from benchmarks.measure import Row, duration, times
+from benchmarks.batch import baskets_of, ours, spectrum_of
+from benchmarks.measure import Row, duration, in_turns, times
 from streamarm.stream.algorithms import ALGORITHMS
 
 PLOT = Path(__file__).parents[1] / "docs/images/apriori-passes.png"
@@ -14,10 +14,10 @@ WORKLOAD = "T10I4D100K.dat.gz"
 
 
 def each():
-    quickest, expected = ours(WORKLOAD, 100)
-    for algorithm in ALGORITHMS:
-        seconds, spectrum = ours(WORKLOAD, 100, algorithm=algorithm)
-        assert spectrum == expected
+    runs = in_turns({algorithm: ours(WORKLOAD, 100, algorithm=algorithm) for algorithm in ALGORITHMS}, 5, 120)
+    quickest, expected = runs.pop("auto")
+    for algorithm, (seconds, found) in runs.items():
+        assert spectrum_of(found) == spectrum_of(expected)
         yield Row(f"`{algorithm}`", duration(seconds), f"`auto` {duration(quickest)}", times(quickest / seconds))
 
 

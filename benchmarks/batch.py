@@ -1,13 +1,13 @@
 """Batch mining from Python lists, warm, beside pyfim, rusket and mlxtend."""
 
-from functools import cache
+from functools import cache, partial
 from statistics import geometric_mean
 
 import fim
 import numpy as np
 
 import streamarm
-from benchmarks.measure import Row, best_of, duration, one_core, times
+from benchmarks.measure import Row, duration, in_turns, one_core, times
 from benchmarks.workloads import quest
 from tests.support import data
 
@@ -41,35 +41,35 @@ def label(name, count):
 
 
 def ours(name, count, **options):
-    """Seconds, and the number of itemsets of each length and count."""
-    streamarm.frequent_itemsets(data.shop(200), min_count=2, **options)
-    seconds, found = best_of(lambda: streamarm.frequent_itemsets(baskets_of(name), min_count=count, **options), 5)
-    keys, totals = np.unique(found.column("length") << 32 | found.column("count"), return_counts=True)
-    return seconds, {divmod(key, 1 << 32): total for key, total in zip(keys.tolist(), totals.tolist(), strict=True)}
+    return partial(streamarm.frequent_itemsets, baskets_of(name), min_count=count, **options)
 
 
-@cache
 def theirs(name, count, algorithm):
-    return best_of(lambda: getattr(fim, algorithm)(baskets_of(name), supp=-count, report="#"), 5)
+    return partial(getattr(fim, algorithm), baskets_of(name), supp=-count, report="#")
 
 
-def checked_against(spectrum, name, count, algorithm):
+def spectrum_of(found):
+    """The number of itemsets of each length and count."""
+    keys, totals = np.unique(found.column("length") << 32 | found.column("count"), return_counts=True)
+    return {divmod(key, 1 << 32): total for key, total in zip(keys.tolist(), totals.tolist(), strict=True)}
+
+
+def check(found, expected, name):
     """pyfim leaves out the itemsets that are in every basket."""
-    seconds, expected = theirs(name, count, algorithm)
     everywhere = len(baskets_of(name))
-    assert {key: total for key, total in spectrum.items() if key[1] < everywhere or key in expected} == expected
-    return seconds
+    assert {key: n for key, n in spectrum_of(found).items() if key[1] < everywhere or key in expected} == expected
 
 
 def auto():
     ratios = []
     for name, count in WORKLOADS:
-        seconds, spectrum = ours(name, count)
-        with one_core():
-            alone, _ = ours(name, count)
-        peer, best = min((checked_against(spectrum, name, count, each), each) for each in ("eclat", "fpgrowth"))
+        peers = {each: theirs(name, count, each) for each in ("eclat", "fpgrowth")}
+        runs = in_turns({"both": ours(name, count), **peers, "alone": one_core()(ours(name, count))})
+        best = min(peers, key=lambda each, runs=runs: runs[each][0])
+        (seconds, found), (alone, _), (peer, expected) = runs["both"], runs["alone"], runs[best]
+        check(found, expected, name)
         ratios.append((peer / seconds, peer / alone))
-        what = f"{label(name, count)}: {sum(spectrum.values()):,} itemsets"
+        what = f"{label(name, count)}: {len(found):,} itemsets"
         ratio = f"{times(peer / seconds)} ({times(peer / alone)})"
         yield Row(what, f"{duration(seconds)} ({duration(alone)})", f"{best} {duration(peer)}", ratio, "1.2x")
     both, alone = map(geometric_mean, zip(*ratios, strict=True))
@@ -78,8 +78,9 @@ def auto():
 
 def by_name(algorithm):
     for name, count in WORKLOADS:
-        seconds, spectrum = ours(name, count, algorithm=algorithm)
-        peer = checked_against(spectrum, name, count, algorithm.replace("-", ""))
+        works = ours(name, count, algorithm=algorithm), theirs(name, count, algorithm.replace("-", ""))
+        (seconds, found), (peer, expected) = in_turns(dict(enumerate(works)), enough_seconds=4).values()
+        check(found, expected, name)
         what = f"`{algorithm}`, {label(name, count)}"
         yield Row(what, duration(seconds), duration(peer), times(peer / seconds), "1x")
 

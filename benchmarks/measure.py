@@ -42,6 +42,17 @@ def best_of(work, runs=3, enough_seconds=12):
     return best, result
 
 
+def in_turns(works, rounds=9, enough_seconds=15):
+    """The quickest time of each work, and its result. Taking turns gives all of them the machine's good moments."""
+    best, started = {}, time.perf_counter()
+    for number in range(rounds):
+        if number < 2 or time.perf_counter() - started < enough_seconds:
+            for name, work in works.items():
+                seconds, result = timed(work)
+                best[name] = min(seconds, best.get(name, [seconds])[0]), result
+    return best
+
+
 @contextmanager
 def one_core():
     cores = os.sched_getaffinity(0)

@@ -16,7 +16,8 @@ from streamarm.stream.block import Block, number_distinct
 from streamarm.stream.span import NO_TIME
 from streamarm.threads import one_ahead
 
-BASKETS_AT_ONCE = 6000
+BYTES_AT_ONCE = 200_000
+LEAST_TO_SPLIT, SAMPLED_BASKETS = 1000, 64
 
 
 class NotPlain(Exception):
@@ -52,7 +53,11 @@ def tokens_of(baskets: Sequence[Any]) -> tuple[bytes, Int32s, Int32s]:
     def packed_from(start: int) -> tuple[bytearray, int]:
         return packed(part := baskets[start : start + step]), len(part)
 
-    tokens, step = Tokens(), BASKETS_AT_ONCE if len(baskets) > 2 * BASKETS_AT_ONCE else len(baskets) + 1
+    tokens, step = Tokens(), len(baskets) + 1
+    if len(baskets) >= LEAST_TO_SPLIT:
+        spacing = len(baskets) // SAMPLED_BASKETS + 1
+        pieces = len(packed(baskets[::spacing])) * spacing // BYTES_AT_ONCE
+        step = len(baskets) // pieces + 1 if pieces > 2 else step
     if not all(tokens.add(*part) for part in one_ahead(packed_from, range(0, len(baskets) or 1, step))):
         raise NotPlain
     return tokens.distinct(), np.concatenate(tokens.codes), np.concatenate(tokens.sizes)

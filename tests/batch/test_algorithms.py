@@ -67,7 +67,7 @@ def test_equal_to_brute_force(algorithm, baskets, copies, share, max_length, kin
 @given(st.lists(st.lists(st.text("ab€", min_size=1, max_size=40) | st.integers(-(2**63), 2**63), max_size=20)))
 def test_items_keep_their_names_across_the_chunks_that_they_are_read_in(baskets):
     baskets = [*baskets, list(range(1500)), *baskets]
-    with patch("streamarm.formats.blocks.BASKETS_AT_ONCE", 2):
+    with patch.multiple("streamarm.formats.blocks", BYTES_AT_ONCE=50, LEAST_TO_SPLIT=1):
         found = streamarm.frequent_itemsets(baskets, min_count=1, max_length=1)
     assert oracle.as_itemsets(found) == oracle.itemsets(baskets, 1, 1)
 
