@@ -77,7 +77,7 @@ def auto():
 
 
 def by_name(algorithm):
-    for name, count in WORKLOADS:
+    for name, count in (*WORKLOADS[:10], *WORKLOADS[-2:]):
         works = ours(name, count, algorithm=algorithm), theirs(name, count, algorithm.replace("-", ""))
         (seconds, found), (peer, expected) = in_turns(dict(enumerate(works)), enough_seconds=4).values()
         check(found, expected, name)

@@ -26,9 +26,9 @@ def remined(window, rules, support=SUPPORT):
     return seconds
 
 
-def fresh_rules(what, baskets, size, slide=SLIDE, support=SUPPORT, target=""):
+def fresh_rules(what, baskets, size, slide=SLIDE, support=SUPPORT, target="", flags=()):
     """The median, and the row. One slide follows another without a pause, so back-fills are in them."""
-    with warm_daemon("--window", size, "--min-support", support) as daemon:
+    with warm_daemon("--window", size, "--min-support", support, *flags) as daemon:
         for start in range(0, size, 10**6):
             sustained(daemon, bodies(baskets[start : min(start + 10**6, size)], first_id=start))
         slides = bodies(baskets[size:], slide, size)
@@ -51,7 +51,7 @@ def slide():
 
 
 def shapes():
-    """Slides of 1%, on data that the live miner was not tuned to."""
+    """Slides of 1%, on data that the live miner was not tuned to. Both sides find the same rules."""
     for what, load, size, support in (
         ("retail in till order, 40,000 at 0.2%", lambda: data.baskets_of("retail.dat.gz"), 40_000, "0.002"),
         ("online_retail, with its seasons, 8,000 at 2%", lambda: data.baskets_of("online_retail.csv.gz"), 8000, "0.02"),
@@ -59,7 +59,7 @@ def shapes():
         ("Baskets of 40 items, 200,000 at 1%", lambda: quest("T40I6D300K"), 200_000, "0.01"),
         ("100,000 products, 500,000 at 0.02%", lambda: quest("T10I3D800KN100KL20K"), 500_000, "0.0002"),
     ):
-        yield fresh_rules(what, load(), size, size // 100, support)[1]
+        yield fresh_rules(what, load(), size, size // 100, support, flags=["--max-consequent=1"])[1]
 
 
 def library():

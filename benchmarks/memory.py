@@ -9,7 +9,7 @@ import psutil
 import redis
 from matplotlib.figure import Figure
 
-from benchmarks.measure import Row, megabytes, peak_bytes, rate
+from benchmarks.measure import Row, megabytes, peak_bytes
 from benchmarks.workloads import post, warm_daemon
 
 PLOT = Path(__file__).parents[1] / "docs/images/soak.png"
@@ -51,18 +51,18 @@ def per_basket():
 
 def soak():
     """Ids are remembered for 10M baskets, so memory may grow until then."""
-    total, samples, started = 5 * 10**7, [], time.monotonic()
+    total, samples = 5 * 10**7, []
     with warm_daemon("--window", 10**6, "--min-support", "0.1%", "--full-pass-every", "30s") as daemon:
         for number in range(total // BATCH):
             post(daemon, batch(number, turnover=40))
             if number % 25 == 24:
                 status = daemon.get("status")
                 samples.append(footprint(daemon))
-        seconds, peak = time.monotonic() - started, peak_bytes(daemon.process.pid)
+        peak = peak_bytes(daemon.process.pid)
     assert status["outcomes"]["counted"] == total
     assert status["total"]
     passes = f"{status['full_passes']} full passes, {status['mismatches']} mismatches"
-    yield Row("50M events, window 1M; the catalogue turns over ten times", rate(total, seconds), passes, target="0")
+    yield Row("50M events, window 1M; the catalogue turns over ten times", passes, target="no mismatch")
     axes = (figure := Figure((7, 4), layout="constrained")).subplots()
     for name, values in zip(("Daemon", "Redis", "Data folder"), np.array(samples).T, strict=True):
         earlier, later = values[len(values) * 2 // 5 :].reshape(2, -1).max(axis=1)
@@ -71,7 +71,7 @@ def soak():
             megabytes(later),
             f"20M to 35M: {megabytes(earlier)}",
             f"{later / earlier:.2f}x",
-            "flat",
+            "bounded" if name == "Data folder" else "flat",
         )
         axes.plot(np.arange(1, len(values) + 1) * 25 * BATCH / 1e6, values / 1e6, label=name)
     yield Row("The daemon's peak, in a full pass", megabytes(peak))

@@ -10,6 +10,7 @@ from streamarm.mining.kernel import helper, kernel, unsigned, wide
 
 DENSE_RANKS = 8192
 EMPTY = -1
+_STRETCH = 1 << 17
 _MARK = np.int32(-(2**31))
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -72,10 +73,9 @@ class PairTable:
         """Mark and return the unmarked pairs that have at least `min_count`."""
         if self.unmarked_bound < min_count:
             return np.empty(0, np.int64)
-        in_triangle, in_table = self.dense >= min_count, self.sparse >= min_count
-        if np.count_nonzero(in_triangle) + np.count_nonzero(in_table) > limit:
-            raise TooManyPairs
-        keys = np.concatenate((np.flatnonzero(in_triangle), self.sparse_keys[in_table]))
+        in_triangle = _reaching(self.dense, min_count, limit)
+        in_table = _reaching(self.sparse, min_count, limit - len(in_triangle))
+        keys = np.concatenate((in_triangle, self.sparse_keys[in_table]))
         self.toggle_marks(keys)
         self.unmarked_bound = min_count - 1
         return keys
@@ -92,10 +92,9 @@ class PairTable:
 
     def clear(self, dropped: Mask) -> None:
         """Forget every pair of the dropped ranks, so that other items can take them."""
-        _clear_triangle(self.dense, dropped, np.flatnonzero(dropped))
-        cells = np.flatnonzero(self.sparse)
-        high, low = pair_ranks(self.sparse_keys[cells])
-        self.sparse[cells[dropped[high] | dropped[low]]] = 0
+        if dropped.any():
+            _clear_triangle(self.dense, dropped, np.flatnonzero(dropped))
+            _clear_table(self.sparse_keys, self.sparse, dropped)
 
     def _cells(self, keys: Int64s, *, claim: bool = True) -> Int64s:
         cells = np.empty(len(keys), np.int64)
@@ -111,6 +110,17 @@ class PairTable:
         self.sparse_keys, self.sparse = np.full(size, EMPTY, np.int64), np.zeros(size, np.int32)
         self.sparse[self._cells(keys)] = counts
         self.sparse_used = len(keys)
+
+
+def _reaching(counts: Int32s, min_count: int, limit: int) -> Int64s:
+    """Nearly every stretch of a table has no such count, which its largest one shows quickly."""
+    found, total = [np.empty(0, np.int64)], 0
+    for start in range(0, len(counts), _STRETCH):
+        if (stretch := counts[start : start + _STRETCH]).max() >= min_count:
+            found.append(start + np.flatnonzero(stretch >= min_count))
+            if (total := total + len(found[-1])) > limit:
+                raise TooManyPairs
+    return np.concatenate(found)
 
 
 @helper
@@ -194,3 +204,12 @@ def _clear_triangle(dense: Int32s, dropped: Mask, dropped_ranks: Int64s) -> None
             if low >= high:
                 break
             dense[row + low] = 0
+
+
+@kernel
+def _clear_table(sparse_keys: Int64s, sparse: Int32s, dropped: Mask) -> None:
+    for cell in range(len(sparse)):
+        if sparse[cell]:
+            high = wide((1 + np.sqrt(1 + 8 * sparse_keys[cell])) / 2)
+            if dropped[high] | dropped[sparse_keys[cell] - high * (high - 1) // 2]:
+                sparse[cell] = 0
