@@ -1,5 +1,7 @@
 """The `streamarm` command. Commands import what they need when they run, so that `--help` answers at once."""
 
+import atexit
+import gc
 import sys
 
 import click
@@ -26,6 +28,9 @@ def streamarm() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Importing the compiler and decoding events make millions of objects, and next to no cycles.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(streamarm.main(arguments, prog_name="streamarm", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -16,7 +16,7 @@ Bytes = NDArray[np.uint8]
 
 _Key = tuple[int, int, int]
 
-_NIL, _ARRAY_32 = 0xC0, 0xDD
+NIL, ARRAY_32 = 0xC0, 0xDD
 _KEY_BYTES, _LEAST_BITS, _CELLS_PER_TOKEN = 24, 13, 8
 # Random, so that no feed can be made of names that collide.
 _MULTIPLIER = secrets.randbits(62) | 1 << 62 | 1
@@ -80,7 +80,7 @@ class Tokens:
 
     def distinct(self) -> bytes:
         """A msgpack array."""
-        return bytes([_ARRAY_32, *self._total.to_bytes(4)]) + self._table.gathered[: self._length].tobytes()
+        return bytes([ARRAY_32, *self._total.to_bytes(4)]) + self._table.gathered[: self._length].tobytes()
 
 
 def _table(room: int) -> _Table:
@@ -169,7 +169,7 @@ def _number(
     if not is_spread:
         _spread(known, distinct, multiplier, bits, cells)
     for basket in range(len(sizes)):
-        if layouts[data[at], 3] != 1 and data[at] != _NIL:
+        if layouts[data[at], 3] != 1 and data[at] != NIL:
             return -1, 0, 0
         sizes[basket] = _count_at(data, layouts, at)
         at, end = at + layouts[data[at], 0], lines + sizes[basket]

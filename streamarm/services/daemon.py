@@ -49,9 +49,8 @@ def run(settings: Settings, companion: Companion | None = None) -> None:
         embedded = None if settings.redis_url else resources.enter_context(EmbeddedRedis(settings.data_dir))
         store = Store(embedded.url if embedded else str(settings.redis_url), Keys(settings.prefix))
         store.check(accept_data_loss=settings.accept_data_loss)
-        # Decoding makes millions of short-lived objects without cycles, and the miner often needs the GIL briefly.
         gc.freeze()
-        gc.set_threshold(200_000)
+        # The miner often needs the GIL briefly.
         sys.setswitchinterval(0.001)
         uvloop.run(_Daemon(settings, store, listener).serve(embedded, companion))
     log.info("stopped")

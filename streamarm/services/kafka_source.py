@@ -13,7 +13,8 @@ from prometheus_client import Gauge
 
 from streamarm.errors import InputError, Unavailable
 from streamarm.feeds.feed import Feed
-from streamarm.formats.events import from_records, now_us, time_us
+from streamarm.formats.bulk import from_records
+from streamarm.formats.events import now_us, time_us
 from streamarm.kafka.admin import KAFKA_ERRORS, existing_topics
 from streamarm.kafka.cluster import Cluster
 from streamarm.kafka.faust_app import Fetched, OnThread, Reader, Rebalanced, create_app

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamarm.formats.blocks import block_of_events
 from streamarm.formats.events import from_json
+from streamarm.formats.json_tokens import tokens_of_json
 from streamarm.rules.query import Query
 from streamarm.rules.thresholds import Thresholds
 from streamarm.stream.engine import Engine
@@ -25,6 +26,8 @@ def warm_up(roles: Collection[str]) -> None:
             engine.result()
         if "miner" in roles:
             engine.prepare()
+    if "ingest" in roles:
+        tokens_of_json([None])
     if "api" in roles:
         for query in (Query(significant=0.05), Query(non_redundant=True)):
             query.matches(engine.result().rules)

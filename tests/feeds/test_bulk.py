@@ -1,35 +1,45 @@
-"""The quick way through a large msgpack body gives what the ordinary one does."""
+"""The quick way through a large delivery gives what the ordinary one does."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamarm.formats.bulk import LEAST_BYTES, from_bulk
-from streamarm.formats.events import from_msgpack
-from tests.fuzz.targets import NOW_US, logged
+from streamarm.formats.bulk import LEAST_BYTES
+from tests.fuzz.targets import in_bulk
 from tests.support import data
 
-_GOOD = ["tea", "17", 17, " ", None, "é" * 1000, {"id": "tea", "qty": 2, "price": [1]}, {"id": 17, "qty": 0}]
-_BAD = [1.5, True, b"tea", ["tea"], "x" * 1001, 2**63, {"qty": 1}, msgpack.ExtType(1, b"x")]
-_items = st.lists(st.sampled_from(_GOOD * 6 + _BAD), max_size=4)
+_PLAIN = ["tea", "17", 17, -1, " ", "", None, 'a"],\\', "é" * 1000, "x" * 29, "x" * 30]
+_OBJECTS = [{"id": "tea", "qty": 2, "price": [1]}, {"id": 17, "qty": 0}]
+_BAD = [1.5, True, ["tea"], "x" * 1001, 2**63, {"qty": 1}]
+_items = st.lists(st.sampled_from(_PLAIN * 4 + _OBJECTS + _BAD), max_size=4)
 _events = st.fixed_dictionaries({"items": _items}) | st.fixed_dictionaries(
     {}, optional={"items": _items | st.sampled_from([None, "tea", {}, 0]), "id": st.just("a"), "void": st.booleans()}
 )
 
 
-@given(st.lists(_events, max_size=3))
-def test_it_takes_the_bodies_without_a_bad_event(events):
-    body = msgpack.packb(events)
-    ordinary, bulk = from_msgpack(body, NOW_US), from_bulk(body, NOW_US)
-    assert (bulk and logged(bulk)) == (None if ordinary.rejections else logged(ordinary))
+@given(st.lists(_events, min_size=1, max_size=3), st.sampled_from([None, 1]), st.booleans())
+def test_it_takes_the_deliveries_without_a_bad_event(events, indent, is_ascii):
+    texts = [json.dumps(event, ensure_ascii=is_ascii).encode() for event in events]
+    packed = in_bulk("from_msgpack", msgpack.packb(events)), in_bulk("from_records", list(map(msgpack.packb, events)))
+    written = (
+        in_bulk("from_json", json.dumps(events, indent=indent, ensure_ascii=is_ascii).encode()),
+        in_bulk("from_ndjson", b"\n".join(texts)),
+        in_bulk("from_records", texts),
+    )
+    is_good = not packed[0].rejections
+    is_plain = is_good and not any(item in _OBJECTS for event in events for item in event.get("items") or ())
+    assert [batch.baskets is not None for batch in (*packed, *written)] == [is_good] * 2 + [is_plain] * 3
 
 
 def test_an_item_written_in_two_ways_is_one_item():
-    for ways in (b"\xa1a\xd9\x01a", b"\x07\xcc\x07"):
-        block = from_bulk(b"\x91\x81\xa5items\x92" + ways, NOW_US).baskets
-        assert (len(block.names), block.baskets.sizes.tolist()) == (1, [1])
+    deliveries = [("from_msgpack", b"\x91\x81\xa5items\x92" + ways) for ways in (b"\xa1a\xd9\x01a", b"\x07\xcc\x07")]
+    deliveries += [("from_json", b'[{"items": [ ]}, {"items": [%b]}]' % ways) for ways in (rb'"a","\u0061"', b"7 ,7")]
+    for name, body in deliveries:
+        block = in_bulk(name, body).baskets
+        assert (len(block.names), block.baskets.sizes[-1]) == (1, 1)
 
 
 def test_large_and_small_requests_share_blocks(start_daemon):

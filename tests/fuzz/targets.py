@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import date
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import msgpack
 import msgspec
@@ -21,10 +22,9 @@ from streamarm.files.contents import contents_of
 from streamarm.files.options import reading_of
 from streamarm.files.records import records
 from streamarm.files.sources import read
-from streamarm.formats import FORMAT
+from streamarm.formats import FORMAT, bulk
 from streamarm.formats import events as formats
 from streamarm.formats.blocks import NotPlain, block_of_baskets, block_of_events, event_json
-from streamarm.formats.bulk import from_bulk
 from streamarm.formats.outline import outline
 from streamarm.formats.parts import Assembler
 from streamarm.formats.stored import pack_block, unpack_block
@@ -52,14 +52,22 @@ def logged(batch):
     return [event_json(block, at) for at in range(len(block))], block.quantities.tobytes(), batch.rejections
 
 
+def in_bulk(name, delivery):
+    """The quick decoder's batch, which must be logged just as the ordinary one's."""
+    with patch.multiple(bulk, LEAST_BYTES=1, LEAST_RECORDS=1):
+        batch = getattr(bulk, name)(delivery, NOW_US)
+    assert logged(batch) == logged(getattr(formats, name)(delivery, NOW_US))
+    return batch
+
+
 def events(data):
     for decode in (formats.from_json, formats.from_ndjson, formats.from_msgpack):
         with suppress(InputError):
             _check_logged(decode(data, NOW_US))
-    with suppress(InputError):
-        if bulk := from_bulk(data, NOW_US):
-            assert logged(bulk) == logged(formats.from_msgpack(data, NOW_US))
     parts = data.split(b"\n")
+    for name in ("from_json", "from_ndjson", "from_msgpack", "from_records"):
+        with suppress(InputError):
+            in_bulk(name, parts if name == "from_records" else data)
     batch = formats.from_records(parts, NOW_US)
     assert len(batch.events) + len(batch.rejections) == len(parts)
     _check_logged(batch)

@@ -9,8 +9,7 @@ from aiohttp import web
 from streamarm.errors import InputError
 from streamarm.feeds.feed import Feed
 from streamarm.feeds.mapping import secret_of, secret_variable
-from streamarm.formats import events
-from streamarm.formats.bulk import from_any_msgpack
+from streamarm.formats import bulk, events
 from streamarm.formats.events import Batch, Rejection, now_us
 from streamarm.formats.limits import MAX_BODY_BYTES
 from streamarm.services.http.responses import json_response
@@ -22,13 +21,13 @@ MAX_KEY_LENGTH = 255
 _NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
 # Anything else is read as JSON, because `curl -d` labels its body as a form.
 _DECODERS = {
-    **dict.fromkeys(_NDJSON, events.from_ndjson),
-    **dict.fromkeys(("application/msgpack", "application/x-msgpack", "application/vnd.msgpack"), from_any_msgpack),
+    **dict.fromkeys(_NDJSON, bulk.from_ndjson),
+    **dict.fromkeys(("application/msgpack", "application/x-msgpack", "application/vnd.msgpack"), bulk.from_msgpack),
 }
 
 
 async def post_events(commit: GroupCommit, request: web.Request) -> web.Response:
-    decode = _DECODERS.get(_media_type(request), events.from_json)
+    decode = _DECODERS.get(_media_type(request), bulk.from_json)
     body = await _body(request)
     return _too_large() if body is None else await _deliver(commit, request, body, decode, None)
 
