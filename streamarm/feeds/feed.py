@@ -95,8 +95,10 @@ class Feed:
         if parts and (None in ids or "" in ids):
             ids = [_MISSING if value in (None, "") else value for value in ids]
         lines = _scalars(self._column("line", documents))
-        versions = _each(self._version, self._column("version", documents), {int, type(None)})
-        times = _each(self._time, self._column("ts", documents), {type(None)})
+        versions, times = self._column("version", documents), self._column("ts", documents)
+        versions = [round(time * SECOND_US) for time in _zoned_times(versions)] or versions
+        versions = _each(self._version, versions, {int, type(None)})
+        times = _zoned_times(times) or _each(self._time, times, {type(None)})
         times = [None if void else time for void, time in zip(voids, times, strict=True)]
         items, attrs = self._items(documents, voids), self._attributes(documents)
         return list(map(Event, items, ids, lines, versions, [void or None for void in voids], times, attrs))
@@ -173,6 +175,15 @@ def _why_no_order(document: Any) -> str | None:
     if type(document) is _Unreadable:
         return str(document)
     return None if document is None else "a message must be an object"
+
+
+def _zoned_times(values: list[Any]) -> list[float]:
+    """Unix seconds if all are ISO 8601 with a zone, as they nearly always are; otherwise nothing."""
+    try:
+        times = list(map(datetime.fromisoformat, values))
+        return list(map(datetime.timestamp, times)) if all(time.tzinfo for time in times) else []
+    except (TypeError, ValueError, OverflowError):
+        return []
 
 
 def _flat(attrs: Any) -> Any:

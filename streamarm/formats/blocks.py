@@ -75,7 +75,7 @@ def block_of_values(values: list[Any], codes: Int32s, sizes: Int32s, may_repeat:
         values = [_line(value) if type(value) is dict else value for value in values]
         quantities = [value.qty if type(value) is Line and value.qty is not None else 1.0 for value in values]
         columns["quantities"] = np.array(quantities)[codes]
-    cleaned = list(map(_name, values))
+    cleaned = [value if type(value) is str and value.strip() else _name(value) for value in values]
     is_item = np.array([name is not None for name in cleaned], np.bool_)
     names, renumbered = number_distinct(filter(None, cleaned), int(is_item.sum()))
     if not is_item.all():
