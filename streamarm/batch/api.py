@@ -22,7 +22,7 @@ from streamarm.rules.ruleset import Rules
 from streamarm.rules.table import Table
 from streamarm.rules.thresholds import MAX_BUDGET, MAX_COUNT, Share, whole
 from streamarm.stream.algorithms import ALGORITHMS
-from streamarm.stream.ground import Ground, ubiquitous
+from streamarm.stream.ground import Ground, look_alikes, ubiquitous
 from streamarm.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -144,6 +144,9 @@ class Request:
             raise thresholds.over_budget(self.search, ground, rung) from None
         if advise:
             notes += [f"{text!r} is in nearly every basket; consider --exclude" for text in ubiquitous(ground)]
+            if alike := look_alikes(ground):
+                more = f", as are {len(alike) - 1:,} more such names" if len(alike) > 1 else ""
+                notes.append(f"{alike[0][0]!r} and {alike[0][1]!r} look alike but are counted as different items{more}")
             notes += (
                 [thresholds.why_empty(self.search, ground, rung)]
                 if not len(table) and self.search.show == "strong"

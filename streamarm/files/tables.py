@@ -51,6 +51,9 @@ def encoded(column: Any) -> tuple[list[Any], Int32s]:
     return found.dictionary.to_pylist(), found.indices.to_numpy()
 
 
+_MAY_NEED_CLEANING = r"^[\s\pZ]|[\s\pZ]$|\.0$|^(?i:nan)$|[^\x00-\xff]"
+
+
 def texts(column: Any) -> tuple[list[str], Int32s]:
     """As `encoded`, with values that differ only in spacing or type made one."""
     if pa.types.is_nested(column.type):
@@ -58,7 +61,7 @@ def texts(column: Any) -> tuple[list[str], Int32s]:
     distinct, codes = encoded(column)
     if (
         set(map(type, distinct)) == {str}
-        and not pc.any(pc.match_substring_regex(pa.array(distinct), r"^[\s\pZ]|[\s\pZ]$|\.0$|^(?i:nan)$")).as_py()
+        and not pc.any(pc.match_substring_regex(pa.array(distinct), _MAY_NEED_CLEANING)).as_py()
     ):
         return distinct, codes
     cleaned, renumbered = number_distinct(map(text_of, distinct), len(distinct))

@@ -40,6 +40,7 @@ def text_of(value: Any) -> str:
         return ""
     value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
     text = (str(value).lower() if isinstance(value, bool) else str(value)).strip()
+    text = unicodedata.normalize("NFC", text)
     if isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value):
         return str(int(value))
     return "" if text in NOTHING else text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text

@@ -1,5 +1,7 @@
 """Baskets that stand still, ready to be mined: a file's, a settled window's, or one store's share of it."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -79,3 +81,12 @@ def ubiquitous(ground: Ground) -> list[str]:
     """Products in nearly every basket, such as bags: anything seems to lead to them."""
     common = np.flatnonzero(ground.item_counts >= UBIQUITOUS_SHARE * max(ground.total, LEAST_BASKETS_FOR_HINTS))
     return sorted(name for name in ground.names(common) if isinstance(name, str))[:5]
+
+
+def look_alikes(ground: Ground) -> list[list[str]]:
+    """Products whose names differ only in case, spacing or a final full stop. They may be one, or different codes."""
+    by_look = defaultdict(list)
+    for name in ground.names(np.flatnonzero(ground.item_counts)):
+        if isinstance(name, str):
+            by_look[" ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")].append(name)
+    return sorted(sorted(names) for names in by_look.values() if len(names) > 1)

@@ -200,3 +200,13 @@ print({len(streamarm.frequent_itemsets(baskets, min_count=3, algorithm=name)) fo
     peak, out = peak_memory(sys.executable, "-c", code)
     assert 140_000 < int(out.strip("{}\n")) < 160_000
     assert peak < 1 << 30
+
+
+@pytest.mark.parametrize(
+    "text", ["Jam,caf\xe9\njam,cafe\u0301\n", "order,item\n1,Jam\n1,caf\xe9\n2,jam\n2,cafe\u0301\n"]
+)
+def test_accents_are_one_item_and_look_alikes_are_pointed_out(text, tmp_path):
+    (path := tmp_path / "sales.csv").write_text(text)
+    done = run("mine", path, "--itemsets", "--min-count", 2, "--format", "jsonl")
+    assert json.loads(done.out) == {"items": ["caf\xe9"], "count": 2, "support": 1.0}
+    assert "'Jam' and 'jam' look alike" in done.err
