@@ -51,7 +51,7 @@ def slide():
 
 
 def shapes():
-    """Slides of 1%, on data that the live miner was not tuned to. Both sides find the same rules."""
+    """Slides of 1%, on other shapes of data. Both sides find the same rules."""
     for what, load, size, support in (
         ("retail in till order, 40,000 at 0.2%", lambda: data.baskets_of("retail.dat.gz"), 40_000, "0.002"),
         ("online_retail, with its seasons, 8,000 at 2%", lambda: data.baskets_of("online_retail.csv.gz"), 8000, "0.02"),

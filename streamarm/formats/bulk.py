@@ -1,19 +1,20 @@
 """Large deliveries, whose items are numbered while they are still bytes. Only the distinct ones are decoded.
 
-Each function here gives what its namesake in `events` does, and leaves to it whatever is small, bad or unusual.
+Each decoder here gives what its namesake in `events` does, and leaves to it whatever is small, bad or unusual.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from streamarm.arrays import Int32s
-from streamarm.formats import events, limits
+from streamarm.formats import events
 from streamarm.formats.blocks import NotPlain, block_of_values, tokens_of
-from streamarm.formats.events import UNREADABLE, Batch, Event, Item, if_all_good, is_msgpack_array
+from streamarm.formats.events import UNREADABLE, Batch, Event, Item, if_all_good
 from streamarm.formats.json_tokens import tokens_of_json
 
 LEAST_BYTES, LEAST_RECORDS = 50_000, 500
@@ -24,50 +25,16 @@ _Unopened: Any = msgspec.defstruct("_Unopened", [("items", msgspec.Raw, None)], 
 _Numbered = tuple[list[Item], Int32s, Int32s]
 
 
-def from_msgpack(body: bytes, arrival_us: int) -> Batch:
-    batch = None
-    if len(body) >= LEAST_BYTES and is_msgpack_array(body) and limits.elements_if_excessive(body) is None:
-        batch = _batch(lambda: msgspec.msgpack.decode(body, type=list[_Unopened]), _of_msgpack, arrival_us)
-    return batch or events.from_msgpack(body, arrival_us)
-
-
-def from_json(body: bytes, arrival_us: int) -> Batch:
-    batch = None
-    if len(body) >= LEAST_BYTES and _is_plain_json(body, b"[") and limits.elements_if_excessive(body) is None:
-        batch = _batch(lambda: msgspec.json.decode(body, type=list[_Unopened]), _of_json, arrival_us)
-    return batch or events.from_json(body, arrival_us)
-
-
-def from_ndjson(body: bytes, arrival_us: int) -> Batch:
-    lines = events.lines_of(body)
-    is_json = lines and _is_plain_json(lines[0], b"{")
-    return (_of_records(lines, arrival_us) if is_json else None) or events.from_ndjson(body, arrival_us)
-
-
-def from_records(records: Sequence[bytes], arrival_us: int) -> Batch:
-    return _of_records(records, arrival_us) or events.from_records(records, arrival_us)
-
-
-def _of_records(records: Sequence[bytes], arrival_us: int) -> Batch | None:
-    if len(records) < LEAST_RECORDS or _ITEM_OBJECT.search(records[0]) or limits.excesses(records):
+def _numbered(delivery: bytes | Sequence[bytes], is_json: bool, arrival_us: int) -> Batch | None:
+    if len(delivery) < (LEAST_BYTES if isinstance(delivery, bytes) else LEAST_RECORDS):
         return None
-    is_json = records[0].startswith(b"{")
-    decode = (msgspec.json.Decoder if is_json else msgspec.msgpack.Decoder)(_Unopened).decode
-    return _batch(lambda: list(map(decode, records)), _of_json if is_json else _of_msgpack, arrival_us)
-
-
-def _is_plain_json(body: bytes, opening: bytes) -> bool:
-    return body.startswith(opening) and not _ITEM_OBJECT.search(body, 0, 4096)
-
-
-def _batch(
-    decode: Callable[[], list[Event]], number: Callable[[list[Any]], _Numbered], arrival_us: int
-) -> Batch | None:
-    if not (batch := if_all_good(decode, arrival_us)):
+    if is_json and _ITEM_OBJECT.search(delivery if isinstance(delivery, bytes) else delivery[0], 0, 4096):
+        return None
+    if not (batch := if_all_good(lambda: _unopened(delivery, is_json), arrival_us)):
         return None
     baskets: list[Any] = [event.items for event in batch.events]
     try:
-        values, codes, sizes = number(baskets)
+        values, codes, sizes = _of_json(baskets) if is_json else _of_msgpack(baskets)
     except (NotPlain, *UNREADABLE):
         return None
     if any(baskets[at] in _NULLS and not batch.events[at].void for at in np.flatnonzero(sizes == 0).tolist()):
@@ -75,6 +42,19 @@ def _batch(
     # A producer may write one string in several ways.
     batch.baskets = block_of_values(values, codes, sizes, may_repeat=len(set(values)) < len(values))
     return batch
+
+
+from_json = partial(events.from_json, quickly=_numbered)
+from_ndjson = partial(events.from_ndjson, quickly=_numbered)
+from_msgpack = partial(events.from_msgpack, quickly=_numbered)
+from_records = partial(events.from_records, quickly=_numbered)
+
+
+def _unopened(delivery: bytes | Sequence[bytes], is_json: bool) -> list[Event]:
+    decoder: Any = msgspec.json.Decoder if is_json else msgspec.msgpack.Decoder
+    if isinstance(delivery, bytes):
+        return list(decoder(list[_Unopened]).decode(delivery))
+    return list(map(decoder(_Unopened).decode, delivery))
 
 
 def _of_msgpack(baskets: list[Any]) -> _Numbered:

@@ -84,6 +84,8 @@ class _Codec:
 
 
 _Decode = Callable[[Any], Event]
+# Gets an array or records that are within the limits, whether they are JSON, and the arrival. It may decline.
+Quickly = Callable[[bytes | Sequence[bytes], bool, int], Batch | None]
 _JSON = _Codec(msgspec.json.Decoder, msgspec.json.encode)
 _MSGPACK = _Codec(msgspec.msgpack.Decoder, msgspec.msgpack.encode)
 _MSGPACK_ARRAYS = frozenset((*range(0x90, 0xA0), 0xDC, 0xDD))
@@ -98,16 +100,16 @@ _PLAINER = {
 }
 
 
-def from_json(body: bytes, arrival_us: int) -> Batch:
+def from_json(body: bytes, arrival_us: int, quickly: Quickly | None = None) -> Batch:
     """One event or an array of them."""
     body = body.removeprefix(BOM).lstrip()
-    return (
-        _from_array(_JSON, body, arrival_us) if body.startswith(b"[") else _from_parts([body], _JSON.event, arrival_us)
-    )
+    if body.startswith(b"["):
+        return _from_array(_JSON, body, arrival_us, quickly)
+    return _from_parts(_JSON, [body], arrival_us)
 
 
-def from_ndjson(body: bytes, arrival_us: int) -> Batch:
-    return _from_parts(lines_of(body), _JSON.event, arrival_us)
+def from_ndjson(body: bytes, arrival_us: int, quickly: Quickly | None = None) -> Batch:
+    return _from_parts(_JSON, lines_of(body), arrival_us, quickly)
 
 
 def lines_of(body: bytes) -> list[bytes]:
@@ -119,21 +121,17 @@ def lines_of(body: bytes) -> list[bytes]:
     return lines
 
 
-def from_msgpack(body: bytes, arrival_us: int) -> Batch:
+def from_msgpack(body: bytes, arrival_us: int, quickly: Quickly | None = None) -> Batch:
     """One event or an array of them."""
-    if is_msgpack_array(body):
-        return _from_array(_MSGPACK, body, arrival_us)
-    return _from_parts([body], _MSGPACK.event, arrival_us)
+    if body and body[0] in _MSGPACK_ARRAYS:
+        return _from_array(_MSGPACK, body, arrival_us, quickly)
+    return _from_parts(_MSGPACK, [body], arrival_us)
 
 
-def is_msgpack_array(body: bytes) -> bool:
-    return bool(body) and body[0] in _MSGPACK_ARRAYS
-
-
-def from_records(records: Sequence[bytes], arrival_us: int) -> Batch:
+def from_records(records: Sequence[bytes], arrival_us: int, quickly: Quickly | None = None) -> Batch:
     """One event a record, each in JSON or msgpack."""
     first = codec_of(records[0] if records else b"")
-    return _from_parts(records, first.event, arrival_us, lambda record: codec_of(record).event(record))
+    return _from_parts(first, records, arrival_us, quickly, lambda record: codec_of(record).event(record))
 
 
 def from_events(unchecked: list[Event], arrival_us: int) -> Batch:
@@ -174,10 +172,11 @@ def fault(event: Event, arrival_us: int) -> str | None:
     return None
 
 
-def _from_array(codec: _Codec, body: bytes, arrival_us: int) -> Batch:
+def _from_array(codec: _Codec, body: bytes, arrival_us: int, quickly: Quickly | None) -> Batch:
     if (parts := limits.elements_if_excessive(body)) is not None:
-        return _from_parts(parts, codec.event, arrival_us)
-    if batch := if_all_good(lambda: codec.events(body), arrival_us):
+        return _from_parts(codec, parts, arrival_us)
+    batch = quickly(body, codec is _JSON, arrival_us) if quickly else None
+    if batch := batch or if_all_good(lambda: codec.events(body), arrival_us):
         return batch
     try:
         return _one_by_one(codec.split(body), codec.event, arrival_us, {})
@@ -195,10 +194,18 @@ def if_all_good(decode: Callable[[], list[Event]], arrival_us: int) -> Batch | N
     return None if any(fault(event, arrival_us) for event in doubtful) else Batch(events)
 
 
-def _from_parts(parts: Sequence[bytes], decode: _Decode, arrival_us: int, decode_odd: _Decode | None = None) -> Batch:
-    excesses = limits.excesses(parts)
-    batch = None if excesses else if_all_good(lambda: list(map(decode, parts)), arrival_us)
-    return batch or _one_by_one(parts, decode_odd or decode, arrival_us, excesses)
+def _from_parts(
+    codec: _Codec,
+    parts: Sequence[bytes],
+    arrival_us: int,
+    quickly: Quickly | None = None,
+    decode_odd: _Decode | None = None,
+) -> Batch:
+    batch = None
+    if not (excesses := limits.excesses(parts)):
+        batch = quickly(parts, codec is _JSON, arrival_us) if quickly else None
+        batch = batch or if_all_good(lambda: list(map(codec.event, parts)), arrival_us)
+    return batch or _one_by_one(parts, decode_odd or codec.event, arrival_us, excesses)
 
 
 def _one_by_one(parts: Sequence[Any], decode: _Decode, arrival_us: int, excesses: Mapping[int, str]) -> Batch:
