@@ -123,9 +123,16 @@ def _key_at(words: Int64s, at: int, size: int) -> _Key:
 
 
 @helper
+def _stirred(word: int, multiplier: int) -> int:
+    """Without the shift, the high bytes of one word could cancel those of the next."""
+    product = word * multiplier
+    return product ^ product >> 32
+
+
+@helper
 def _cell_of(key: _Key, multiplier: int, bits: int) -> int:
-    mixed = (key[0] + (key[1] + key[2] * multiplier) * multiplier) * multiplier
-    return wide(unsigned((mixed ^ mixed >> 32) * multiplier) >> unsigned(64 - bits))
+    mixed = _stirred(key[0] + _stirred(key[1] + _stirred(key[2], multiplier), multiplier), multiplier)
+    return wide(unsigned(mixed * multiplier) >> unsigned(64 - bits))
 
 
 @helper
@@ -180,8 +187,7 @@ def _number(
             size = wide(_SHORT_SIZES[data[at]]) or _after(data, layouts, at) - at
             first, second, third = _key_at(words, at, min(size, _KEY_BYTES))
             for offset in range(_KEY_BYTES, size, 8):
-                third *= multiplier
-                third = (third ^ third >> 32) + words[unsigned(at + min(offset, size - 8))]
+                third = _stirred(third, multiplier) + words[unsigned(at + min(offset, size - 8))]
             cell = _cell_of((first, second, third), multiplier, bits)
             code = wide(cells[unsigned(cell)])
             while code >= 0:

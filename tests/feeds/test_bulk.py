@@ -2,11 +2,14 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import msgpack
+import numba
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streamarm.formats import tokens
 from streamarm.formats.bulk import LEAST_BYTES
 from tests.fuzz.targets import in_bulk
 from tests.support import data
@@ -55,3 +58,9 @@ def test_large_and_small_requests_share_blocks(start_daemon):
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(post, bodies)) == list(map(len, bodies))
     daemon.assert_exact([event["items"] for body in bodies for event in body])
+
+
+def test_names_that_differ_only_in_the_high_byte_of_each_word_spread_over_the_table():
+    keys = [(a << 56, b << 56, c << 56) for a, b, c in product(range(48, 68), repeat=3)]
+    cell_of = numba.njit(lambda key, multiplier: tokens._cell_of(key, multiplier, 20))
+    assert len({cell_of(key, 0x5851F42D4C957F2D) for key in keys}) > 0.9 * len(keys)
