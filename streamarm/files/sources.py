@@ -57,16 +57,13 @@ def blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
         while records := list(islice(contents.records, ROWS_AT_ONCE)):
             yield _block_of_messages(records, reading, contents.place)
     else:
-        import pyarrow
-
         from streamarm.files import tables
 
         with arrow_errors():
             if isinstance(contents, Lists):
                 yield tables.block_of_lists(contents.lists)
             elif contents.layout.columns:
-                parts = [pyarrow.concat_tables(contents.parts)] if contents.layout.kind == "lines" else contents.parts
-                yield from (tables.block_of_table(part, contents.layout, reading) for part in parts)
+                yield from tables.blocks_of_tables(contents.parts, contents.layout, reading)
 
 
 def _whole(contents: Contents, reading: Reading) -> Block:

@@ -1,13 +1,16 @@
 """Baskets on disk, for a file that is larger than memory."""
 
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 
-from streamarm.files.contents import Contents, Tables
+from streamarm.arrays import Int64s
+from streamarm.files.contents import Contents, Tables, arrow_errors
 from streamarm.files.reading import Reading
 from streamarm.files.sources import blocks
 from streamarm.mining.baskets import Baskets, count_items
@@ -53,25 +56,43 @@ class Spool:
 
 
 def small_blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
-    """Line items may be in any order, so they are first sorted into piles that hold whole baskets."""
-    if not (isinstance(contents, Tables) and contents.layout.kind == "lines"):
+    """Only items are read: attributes would need their whole column."""
+    if not isinstance(contents, Tables):
         yield from blocks(contents, reading)
-        return
-    import pyarrow
+    elif (layout := replace(contents.layout, attrs={})).kind != "lines":
+        yield from blocks(Tables(layout, contents.parts), reading)
+    else:
+        from streamarm.files.line_items import blocks_of_piles
 
-    from streamarm.files.tables import texts
+        with arrow_errors():
+            yield from blocks_of_piles(_piles(contents), layout, reading)
+
+
+def _piles(lines: Tables) -> Iterator[Any]:
+    """Line items may be in any order, so they are sorted into piles that hold whole baskets."""
+    import pyarrow
 
     with ExitStack() as stack:
         piles, writers = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(PILES)], list[Any]()
-        for part in contents.parts:
+        for part in lines.parts:
             writers = writers or [pyarrow.ipc.new_stream(pile, part.schema) for pile in piles]
-            keys = (texts(part[str(at)]) for at in contents.layout.basket)
-            pile_of = sum(
-                np.array([hash(key) % PILES for key in distinct], np.int64)[codes] for distinct, codes in keys
-            )
+            pile_of = _pile_of([part[str(at)] for at in lines.layout.basket])
             for number, writer in enumerate(writers):
-                writer.write_table(part.filter(np.asarray(pile_of) % PILES == number))
+                writer.write_table(part.filter(pile_of == number))
         for pile, writer in zip(piles, writers, strict=False):
             writer.close()
             pile.seek(0)
-            yield from blocks(Tables(contents.layout, iter([pyarrow.ipc.open_stream(pile).read_all()])), reading)
+            yield pyarrow.ipc.open_stream(pile).read_all()
+
+
+def _pile_of(keys: list[Any]) -> Int64s:
+    """The same in every run. Lines that lack a key share the first pile, so that one message counts them all."""
+    from streamarm.files.columns import texts
+
+    sums = np.array(
+        [
+            np.array([zlib.crc32(key.encode()) if key else -1 for key in distinct], np.int64)[codes]
+            for distinct, codes in map(texts, keys)
+        ]
+    )
+    return np.where(sums.min(axis=0) < 0, 0, sums.sum(axis=0) % PILES)

@@ -47,7 +47,7 @@ def text_of(value: Any) -> str:
 
 
 def amounts(values: Sequence[Any], column: str, reading: Reading) -> Floats:
-    """A blank is 1. Whether `1,250` is more than a thousand matters only where sizes are needed."""
+    """A blank is 1. Where sizes are not needed only signs are given, which no decimal mark changes."""
     parts = {}
     for value in values:
         if isinstance(value, str) and text_of(value):
@@ -56,25 +56,25 @@ def amounts(values: Sequence[Any], column: str, reading: Reading) -> Floats:
                     f"{value!r} in the column {column!r} is not a quantity; name another --quantity-column, or none"
                 )
             parts[value] = -1 if match[1] or match[3] else 1, re.sub(r"['\u2019\s]", "", match[2])
-    mark = reading.decimal_mark or _decimal_mark([digits for _, digits in parts.values()], column, reading)
-    other = "." if mark == "," else ","
+    is_sized = "quantity" in reading.needs
+    mark = is_sized and (reading.decimal_mark or _decimal_mark([digits for _, digits in parts.values()], column))
+    marks = {ord(each): "." if each == mark else None for each in ".,"}
     try:
-        numbers = {
-            text: sign * float(digits.replace(other, "").replace(mark, ".")) for text, (sign, digits) in parts.items()
-        }
-        return np.array([numbers[v] if v in numbers else float(v) if text_of(v) else 1.0 for v in values], np.float64)
+        numbers = {text: sign * float(digits.translate(marks)) for text, (sign, digits) in parts.items()}
+        found = np.array([numbers[v] if v in numbers else float(v) if text_of(v) else 1.0 for v in values], np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"the column {column!r} mixes ways to write numbers; name the --decimal-mark") from error
+    return found if is_sized else np.sign(found)
 
 
-def _decimal_mark(numbers: Sequence[str], column: str, reading: Reading) -> str:
+def _decimal_mark(numbers: Sequence[str], column: str) -> str:
     marks, doubtful = set(), None
     for digits in numbers:
         if _COULD_BE_THOUSANDS.fullmatch(digits):
             doubtful = digits
         elif found := re.findall(r"[.,]", digits):
             marks.add(found[-1] if found.count(found[-1]) == 1 else ",."[found[-1] == ","])
-    if "quantity" in reading.needs and (len(marks) > 1 or (doubtful and not marks)):
+    if len(marks) > 1 or (doubtful and not marks):
         raise InputError(
             f"{doubtful or 'a number'} in the column {column!r} can be read in two ways; name the --decimal-mark"
         )
