@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 
 from streamarm.formats import FORMAT
+from streamarm.stream.ids import Outcome
 
 
 class FullPass(msgspec.Struct):
@@ -20,7 +21,7 @@ class Status(msgspec.Struct):
     """Totals run for the life of the store."""
 
     format: int = FORMAT
-    outcomes: dict[str, int] = {}
+    outcomes: dict[str, int] = msgspec.field(default_factory=lambda: {outcome.name.lower(): 0 for outcome in Outcome})
     candidates: dict[str, int] = {}
     work: dict[str, int] = {}
     churn: dict[str, int] = {}

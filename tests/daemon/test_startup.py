@@ -89,3 +89,8 @@ def test_the_demo_shows_rules_come_and_go(tmp_path):
     for text in ("simulated", "+ strawberries => cream", "- strawberries => cream"):
         assert text in finished.stdout
     assert not list(tmp_path.iterdir())
+
+
+def test_status_has_every_outcome_before_the_first_event(start_daemon, redis_server):
+    outcomes = "counted", "duplicate", "conflict", "replaced", "voided", "late", "filtered"
+    assert start_daemon("--redis", redis_server.url).get("status")["outcomes"] == dict.fromkeys(outcomes, 0)

@@ -51,14 +51,14 @@ def lives(name, prefix):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_sale_redelivery_edit_and_cancellation_in_any_order(shop, name, door):
     messages, expected = lives(name, prefix := f"{name} by {door}: ")
-    conflicts = shop.get("status")["outcomes"].get("conflict")
+    conflicts = shop.get("status")["outcomes"]["conflict"]
     for message in messages:
         if door == "http":
             assert shop.deliver(name, message).json()["rejected"] == []
         else:
             shop.add(name, message)
     assert shop.itemsets_of(prefix) == expected
-    assert shop.get("status")["outcomes"].get("conflict") == conflicts
+    assert shop.get("status")["outcomes"]["conflict"] == conflicts
 
 
 @pytest.mark.parametrize("name", SAMPLES)
