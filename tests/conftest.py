@@ -40,4 +40,5 @@ def start_daemon(running, tmp_path):
 
     yield start
     for daemon in started:
+        daemon.stop()
         assert "Traceback" not in daemon.log, daemon.log

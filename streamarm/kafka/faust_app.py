@@ -3,6 +3,7 @@
 This is the only file that reaches into Faust's and aiokafka's private parts, which is why both are pinned.
 """
 
+import asyncio
 import logging
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
@@ -18,6 +19,7 @@ from streamarm.kafka.cluster import Cluster
 
 SESSION_MS = 10_000
 POLL_SECONDS = 0.25
+LEAVE_SECONDS, STOP_SECONDS = 3, 5
 
 # Faust logs each step of a service's life under the name of the module that defines its class.
 logging.getLogger(__name__).setLevel(logging.CRITICAL)
@@ -75,6 +77,14 @@ class Reader:
             await self._consumer.commit(dict(offsets))
 
 
+class _BackgroundThread(driver.AIOKafkaConsumerThread.Worker):  # type: ignore[misc]
+    """It may be connecting to a broker that is silent, which must not hold up the exit."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+
 OnThread = Callable[..., Awaitable[Any]]
 Step = Callable[[Reader, OnThread], Awaitable[None]]
 
@@ -83,6 +93,12 @@ def create_app(cluster: Cluster, group: str, topics: Sequence[str], step: Step) 
     """The app calls `step` over and over, once it has joined the group."""
 
     class Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
+        Worker = _BackgroundThread
+
+        async def on_thread_stop(self) -> None:
+            # Without a goodbye, the group drops this member when its session ends.
+            await asyncio.wait([asyncio.ensure_future(super().on_thread_stop())], timeout=LEAVE_SECONDS)
+
         def _create_worker_consumer(self, _transport: Any) -> Any:
             # Faust's own reads uncommitted records.
             consumer = AIOKafkaConsumer(
@@ -146,3 +162,16 @@ def create_app(cluster: Cluster, group: str, topics: Sequence[str], step: Step) 
 
     app.agent(app.topic(*topics))(subscription)
     return app
+
+
+async def stop_app(app: Any) -> None:
+    """A cancellation waits its turn, because the consumer's thread needs this loop until it has ended."""
+    stopping = asyncio.ensure_future(asyncio.wait([asyncio.ensure_future(app.stop())], timeout=STOP_SECONDS))
+    cancellation = None
+    while not stopping.done():
+        try:
+            await asyncio.shield(stopping)
+        except asyncio.CancelledError as error:
+            cancellation = error
+    if cancellation:
+        raise cancellation

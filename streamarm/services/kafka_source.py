@@ -17,7 +17,7 @@ from streamarm.formats.bulk import from_records
 from streamarm.formats.events import now_us, time_us
 from streamarm.kafka.admin import KAFKA_ERRORS, existing_topics
 from streamarm.kafka.cluster import Cluster
-from streamarm.kafka.faust_app import Fetched, OnThread, Reader, Rebalanced, create_app
+from streamarm.kafka.faust_app import Fetched, OnThread, Reader, Rebalanced, create_app, stop_app
 from streamarm.services.ingest import Delivery, compute, log_deliveries
 from streamarm.services.logs import Complaints
 from streamarm.services.settings import Settings
@@ -64,7 +64,7 @@ async def consume_kafka(settings: Settings, client: redis.asyncio.Redis) -> None
         except KAFKA_ERRORS as error:
             log.warning("the Kafka worker starts over: %s", error)
         finally:
-            await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=5)
+            await stop_app(app)
         await asyncio.sleep(1)
 
 

@@ -146,3 +146,12 @@ def test_a_trickle_is_compacted_and_ids_outlive_their_items(redis_server, start_
     daemon.start().post(events[:50])
     daemon.assert_exact([event["items"] for event in events[-100:]])
     assert daemon.get("status")["outcomes"]["duplicate"] == 50
+
+
+@pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "down"])
+def test_the_daemon_stops_while_its_redis_is_away(start_daemon, redis_server, number):
+    daemon = start_daemon("--redis", redis_server.url)
+    daemon.post(baskets := data.shop(50))
+    daemon.assert_exact(baskets)
+    redis_server.process.send_signal(number)
+    assert daemon.stop() == 0
