@@ -26,9 +26,12 @@ def configure(log_format: str) -> None:
 
 
 def _is_from_kafka(record: logging.LogRecord) -> bool:
-    """aiokafka sets one failure on several futures, and only one of them is ours to await."""
+    """aiokafka sets one failure on several futures, and only one of them is ours to await.
+
+    It also leaves the connection of a cancelled start to the garbage collector, which closes it.
+    """
     error = record.exc_info[1] if record.exc_info else None
-    return type(error).__module__ == "aiokafka.errors"
+    return type(error).__module__ == "aiokafka.errors" or record.getMessage().startswith("Unclosed AIOKafkaConnection")
 
 
 class Complaints:

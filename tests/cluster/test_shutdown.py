@@ -1,4 +1,6 @@
 import signal
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -65,3 +67,20 @@ def test_a_worker_stops_while_it_joins_its_group(broker, start_on_kafka, name, n
         assert_stops_quietly(daemon)
     finally:
         broker.process.send_signal(signal.SIGCONT)
+
+
+def test_a_connection_that_a_cancelled_start_drops_is_no_error(broker):
+    code = f"""
+import asyncio, gc
+from aiokafka.conn import create_conn
+from streamarm.services.logs import configure
+
+async def drop():
+    print((await create_conn("127.0.0.1", {broker.port})).connected())
+    gc.collect()
+
+configure("text")
+asyncio.run(drop())
+"""
+    finished = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert (finished.stdout, finished.stderr) == ("True\n", "")
