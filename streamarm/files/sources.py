@@ -49,12 +49,12 @@ def read(source: Any, reading: Reading) -> Block:
     return _whole(Messages(enumerate(map(_message, range(len(baskets)), baskets)), "basket"), reading)
 
 
-def blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
+def blocks(contents: Contents, reading: Reading, rows_at_once: int = ROWS_AT_ONCE) -> Iterator[Block]:
     if isinstance(contents, Cells):
-        while rows := [row for _, row in islice(contents.rows, ROWS_AT_ONCE)]:
+        while rows := [row for _, row in islice(contents.rows, rows_at_once)]:
             yield _block_of_cells(rows)
     elif isinstance(contents, Messages):
-        while records := list(islice(contents.records, ROWS_AT_ONCE)):
+        while records := list(islice(contents.records, rows_at_once)):
             yield _block_of_messages(records, reading, contents.place)
     else:
         from streamarm.files import tables

@@ -21,6 +21,8 @@ BASKETS_PER_CHUNK = 512
 # What mining a part takes, over and above its item ids.
 BYTES_PER_LINE, BYTES_PER_BASKET = 48, 160
 PILES = 128
+# Rows are Python objects until they are a block, and the memory that they took is not given back.
+ROWS_AT_ONCE = 4 * BASKETS_PER_CHUNK
 
 
 class Spool:
@@ -58,7 +60,7 @@ class Spool:
 def small_blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
     """Only items are read: attributes would need their whole column."""
     if not isinstance(contents, Tables):
-        yield from blocks(contents, reading)
+        yield from blocks(contents, reading, ROWS_AT_ONCE)
     elif (layout := replace(contents.layout, attrs={})).kind != "lines":
         yield from blocks(Tables(layout, contents.parts), reading)
     else:
