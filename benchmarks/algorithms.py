@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 import streamarm
 from benchmarks.batch import baskets_of, ours, spectrum_of
 from benchmarks.measure import Row, duration, in_turns, times
-from streamarm.stream.algorithms import ALGORITHMS
+from streamarm.mining.registry import ALGORITHMS
 
 PLOT = Path(__file__).parents[1] / "docs/images/apriori-passes.png"
 WORKLOAD = "T10I4D100K.dat.gz"

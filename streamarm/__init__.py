@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from streamarm.batch.api import frequent_itemsets, mine, mine_each
     from streamarm.miner import Miner
     from streamarm.rules.itemsets import Itemset, Itemsets
-    from streamarm.rules.ruleset import Rule, Rules
+    from streamarm.rules.rule_table import Rule
+    from streamarm.rules.ruleset import Rules
     from streamarm.subscribing.replica import Update
     from streamarm.subscribing.subscription import subscribe
 
@@ -32,7 +33,8 @@ __all__ = [
 _MODULE_OF = {
     **dict.fromkeys(("frequent_itemsets", "mine", "mine_each"), "batch.api"),
     **dict.fromkeys(("Itemset", "Itemsets"), "rules.itemsets"),
-    **dict.fromkeys(("Rule", "Rules"), "rules.ruleset"),
+    "Rule": "rules.rule_table",
+    "Rules": "rules.ruleset",
     "Miner": "miner",
     "Update": "subscribing.replica",
     "subscribe": "subscribing.subscription",

@@ -8,13 +8,12 @@ import numpy as np
 
 from streamarm.files.options import catalogue_of, split_options
 from streamarm.files.sources import read
-from streamarm.formats.events import now_us
+from streamarm.log.ids import tally
+from streamarm.log.retention import horizons
+from streamarm.models.engine import Engine
 from streamarm.rules.itemsets import Itemsets
 from streamarm.rules.ruleset import Rules
-from streamarm.stream.engine import Engine
-from streamarm.stream.ids import tally
-from streamarm.stream.retention import horizons
-from streamarm.stream.span import DEFAULT_WINDOW
+from streamarm.times import now_us
 
 
 class Miner:
@@ -26,7 +25,7 @@ class Miner:
     [(('jam',), ('tea',), 2)]
     """
 
-    def __init__(self, window: int | str = DEFAULT_WINDOW, *, catalogue: Any = None, **options: Any) -> None:
+    def __init__(self, window: int | str | None = None, *, catalogue: Any = None, **options: Any) -> None:
         view, reading = split_options({"window": window, **options})
         self._reading, self._catalogue = replace(reading, needs=reading.needs | {"id"}), catalogue_of(catalogue, view)
         self._engine = Engine(view)

@@ -12,21 +12,29 @@ from streamarm.arrays import ABSENT, Floats
 from streamarm.batch.search import Search
 from streamarm.batch.thresholds import over_budget
 from streamarm.errors import InputError
+from streamarm.events.block import number_distinct
 from streamarm.mining.baskets import Baskets
-from streamarm.mining.job import OverBudget, usable_cores
+from streamarm.mining.job import Constraints, OverBudget, usable_cores
 from streamarm.mining.trie import Counted, find, singles, united
-from streamarm.rules.budget import Rung
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.generate import strong_rules
-from streamarm.rules.thresholds import MAX_BUDGET, MAX_COUNT
-from streamarm.stream.block import number_distinct
-from streamarm.stream.ground import Ground
-from streamarm.stream.view import View
+from streamarm.rules.measures import MEASURES, Counts
+from streamarm.rules.thresholds import MAX_BUDGET
+from streamarm.settings import MAX_COUNT
+from streamarm.views.dataset import Dataset
+from streamarm.views.spec import BatchSpec
 
-METRICS = (
-    *("antecedent support", "consequent support", "support", "confidence", "lift", "representativity"),
-    *("leverage", "conviction", "zhangs_metric", "jaccard", "certainty", "kulczynski"),
-)
+# Without null values, representativity is 1.
+_MEASURE_OF = {
+    "antecedent support": "antecedent_count",
+    "consequent support": "consequent_count",
+    **{name: name for name in ("support", "confidence", "lift")},
+    "representativity": None,
+    **{name: name for name in ("leverage", "conviction")},
+    "zhangs_metric": "zhang",
+    **{name: name for name in ("jaccard", "certainty", "kulczynski")},
+}
+METRICS = tuple(_MEASURE_OF)
 # Supports arrive as floats. A metric that is on its threshold but for rounding passes.
 _ROUNDING = 1e-12
 _SCALE = 2**30
@@ -114,13 +122,16 @@ def _itemsets(df: Any, min_support: float, use_colnames: bool, max_len: int | No
     rows, items = matrix.nonzero()
     sizes = np.bincount(rows, minlength=len(df)).astype(np.int32)
     baskets = Baskets(sizes.cumsum() - sizes, sizes, items.astype(np.int32))
-    view = View.parse({"min_support": min_support, "min_count": 1, "max_itemsets": MAX_BUDGET})
-    ground = Ground(view, len(df), np.bincount(items, minlength=df.shape[1]), np.ndarray.tolist, lambda: baskets)
-    search, rung = Search(kind, threads=usable_cores()), Rung(view.thresholds.count_for(len(df)), max_len or MAX_COUNT)
+    view = BatchSpec.parse({"min_support": min_support})
+    dataset = Dataset(view, len(df), np.bincount(items, minlength=df.shape[1]), np.ndarray.tolist, lambda: baskets)
+    search, constraints = (
+        Search(kind, threads=usable_cores()),
+        Constraints(view.count_for(len(df)), max_len or MAX_COUNT),
+    )
     try:
-        found = search.run(ground, rung)
+        found = search.run(dataset, constraints)
     except OverBudget:
-        raise over_budget(search, ground, rung) from None
+        raise over_budget(search, dataset, constraints) from None
     found = found.take(np.argsort(found.column("length"), kind="stable"))
     columns: Any = df.columns.tolist() if use_colnames else range(df.shape[1])
     sets = _frozen(found.sets.paths(found.which), [columns[item] for item in found.sets.names])
@@ -160,16 +171,7 @@ def _closure(df: Any) -> tuple[Frequent, Floats, Any]:
     return frequent, supports, _frozen(trie.paths(), names)
 
 
-def _metrics(both: Floats, left: Floats, right: Floats) -> dict[str, Floats]:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        confidence, leverage = both / left, both - left * right
-        spread = np.maximum(both * (1 - left), left * (right - both))
-        values = (
-            *(left, right, both, confidence, confidence / right, np.ones_like(both), leverage),
-            np.where(confidence < 1, (1 - right) / (1 - confidence), np.inf),
-            np.where(spread == 0, 0, leverage / spread),
-            both / (left + right - both),
-            np.where(right == 1, 0, (confidence - right) / (1 - right)),
-            (confidence + both / right) / 2,
-        )
-    return dict(zip(METRICS, values, strict=True))
+def _metrics(both: Any, left: Any, right: Any) -> dict[str, Floats]:
+    """Supports are the counts of one basket."""
+    shares = Counts(both, left, right, 1)
+    return {name: MEASURES[ours](shares) if ours else np.ones_like(both) for name, ours in _MEASURE_OF.items()}

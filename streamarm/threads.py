@@ -36,7 +36,7 @@ def one_ahead(work: Callable[[Any], Value], arguments: Sequence[Any]) -> Iterato
 
 
 class Timer:
-    """Rings when `seconds` have passed since it last rang; never, without them."""
+    """Due when `seconds` have passed since it last started; never, without them."""
 
     def __init__(self, seconds: float | None) -> None:
         self._seconds, self._last = seconds, time.monotonic()
@@ -45,7 +45,7 @@ class Timer:
     def is_due(self) -> bool:
         return self._seconds is not None and time.monotonic() - self._last >= self._seconds
 
-    def rings(self, sooner_seconds: float | None = None) -> bool:
+    def restart_if_due(self, sooner_seconds: float | None = None) -> bool:
         if not (self.is_due or (sooner_seconds and time.monotonic() - self._last >= sooner_seconds)):
             return False
         self._last = time.monotonic()

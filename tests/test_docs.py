@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from streamarm.files.reading import READING_SETTINGS
+from streamarm.mining.registry import ALGORITHMS
 from streamarm.rules.measures import MEASURES
 from streamarm.rules.query import Query
-from streamarm.stream.algorithms import ALGORITHMS
-from streamarm.stream.view import VIEW_SETTINGS
+from streamarm.views.spec import VIEW_SETTINGS
 from tests.support import data
 from tests.support.commands import run
 

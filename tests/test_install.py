@@ -47,8 +47,27 @@ def test_the_wheel_runs_a_daemon(tmp_path, start_daemon):
 def test_a_git_url_installs_the_package_alone(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("this is no Git checkout")
+    program("git")
     packages = installed(f"git+{ROOT.as_uri()}", tmp_path / "env")
     committed = call(program("git"), "ls-tree", "-r", "--name-only", "HEAD", "streamarm", cwd=ROOT).split()
     assert [name for name in committed if not (packages / name).exists()] == []
     assert not (packages / "workers").exists()
     assert "version" in call(tmp_path / "env/bin/streamarm", "--version", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("command", "script", "works"),
+    [
+        ("docker compose", '[ "$1" != compose ] && echo Docker version 28.2.2', False),
+        ("docker compose", "echo Docker Compose version v2.29.1", True),
+        ("docker-compose", "echo docker-compose version 1.29.2", False),
+        ("java", "echo openjdk 11.0.2 2019-01-15", False),
+        ("redis-server", "echo Redis server v=6.0.16", False),
+        ("chromium", "echo this needs a snap; exit 1", False),
+    ],
+)
+def test_a_tool_that_cannot_do_the_job_counts_as_missing(command, script, works, tmp_path, monkeypatch):
+    (tool := tmp_path / command.split()[0]).write_text(f"#!/bin/sh\n{script}\n")
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert data.works(command) == works

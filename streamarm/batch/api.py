@@ -15,20 +15,21 @@ from streamarm.batch.loading import Loaded, load, spooled
 from streamarm.batch.search import Search
 from streamarm.errors import InputError
 from streamarm.files.options import catalogue_of, split_options
-from streamarm.mining.job import DEFAULT_MEMORY, OverBudget, usable_cores
-from streamarm.rules.budget import NEEDED_FOR, Rung
+from streamarm.mining.job import DEFAULT_MEMORY, Constraints, OverBudget, usable_cores
+from streamarm.mining.registry import ALGORITHMS
 from streamarm.rules.itemsets import Itemsets, checked_kind
+from streamarm.rules.result import NEEDED_FOR
 from streamarm.rules.ruleset import Rules
 from streamarm.rules.table import Table
-from streamarm.rules.thresholds import MAX_BUDGET, MAX_COUNT, Share, whole
-from streamarm.stream.algorithms import ALGORITHMS
-from streamarm.stream.ground import Ground, look_alikes, ubiquitous
+from streamarm.settings import MAX_COUNT, Share, whole
 from streamarm.threads import in_background
+from streamarm.views.dataset import Dataset, look_alikes, ubiquitous
+from streamarm.views.spec import BatchSpec
 
 log = logging.getLogger(__name__)
 
 
-def mine(baskets: Any, min_support: Share | None = None, min_confidence: Share = 0.5, **options: Any) -> Rules:
+def mine(baskets: Any, min_support: Share | None = None, min_confidence: Share | None = None, **options: Any) -> Rules:
     """Strong rules. `baskets` is an iterable of iterables or of events, an Arrow list array, a frame or a path.
 
     >>> [rule.antecedent for rule in mine([["tea", "jam"], ["tea"]], min_confidence=1)]
@@ -52,7 +53,7 @@ def mine_each(baskets: Any, split_by: str, *, kind: str | None = None, **options
 
 
 def _only(request: "Request", baskets: Any) -> Table[Any]:
-    if request.view.shape.split_by:
+    if request.view.split_by:
         raise InputError("split_by gives several results; call mine_each")
     return request.answers(baskets)[0].table
 
@@ -86,15 +87,8 @@ class Request:
             raise InputError(f"show must be strong, {', '.join(NEEDED_FOR)}, not {self.search.show!r}")
         self._top, self._sample = (whole(key, given.pop(key)) if key in given else None for key in ("top", "sample"))
         self._seed, catalogue = given.pop("seed", 0), given.pop("catalogue", None)
-        defaults: dict[str, Any] = {
-            "window": "all",
-            "min_count": 1,
-            "max_itemsets": MAX_BUDGET,
-            "max_rules": MAX_BUDGET,
-        }
-        defaults["min_support"] = 0 if "min_count" in given or self._top else "1%"
-        defaults["substitutes"] = self.search.show == "substitutes"
-        self.view, self.reading = split_options(defaults | given)
+        implied = {"min_support": 0 if self._top else None, "substitutes": self.search.show == "substitutes"}
+        self.view, self.reading = split_options(implied | given, BatchSpec)
         self.catalogue = catalogue_of(catalogue, self.view)
         self.stage = "reading"
 
@@ -118,44 +112,48 @@ class Request:
             if stays_on_disk
             else nullcontext(load(source, self.view, self.reading)) as loaded
         ):
-            self.stage, search.parts = "mining", loaded.parts
-            for member, ground in self._grounds(loaded):
-                yield self._answer(member, ground, advise)
+            self.stage, search.partitions = "mining", loaded.partitions
+            for member, dataset in self._datasets(loaded):
+                yield self._answer(member, dataset, advise)
 
-    def _grounds(self, loaded: Loaded) -> Iterator[tuple[str | None, Ground]]:
-        return loaded.members() if self.view.shape.split_by and loaded.members else iter([(None, loaded.ground)])
+    def _datasets(self, loaded: Loaded) -> Iterator[tuple[str | None, Dataset]]:
+        return loaded.members() if self.view.split_by and loaded.members else iter([(None, loaded.dataset)])
 
-    def _answer(self, member: str | None, ground: Ground, advise: bool) -> Answer:
-        rung = Rung(self.view.lowest.count_for(ground.total), self.view.thresholds.max_length or MAX_COUNT)
-        notes, is_sampled = [], bool(self._sample and self._sample < ground.total)
+    def _answer(self, member: str | None, dataset: Dataset, advise: bool) -> Answer:
+        constraints = Constraints(self.view.count_for(dataset.total), self.view.max_length or MAX_COUNT)
+        notes, is_sampled = [], bool(self._sample and self._sample < dataset.total)
         if self._sample and is_sampled:
-            if self.view.shape.recent:
+            if self.view.recent:
                 raise InputError("sample cannot be combined with recent")
-            chosen = np.random.default_rng(self._seed).choice(ground.total, self._sample, replace=False)
-            rung = rung._replace(min_count=-(-rung.min_count * self._sample // ground.total))
+            chosen = np.random.default_rng(self._seed).choice(dataset.total, self._sample, replace=False)
+            constraints = constraints._replace(min_count=-(-constraints.min_count * self._sample // dataset.total))
             error = math.sqrt(math.log(2 / 0.05) / 2 / self._sample)
-            notes.append(f"approximate: the counts are those of {self._sample:,} of {ground.total:,} baskets")
+            notes.append(f"approximate: the counts are those of {self._sample:,} of {dataset.total:,} baskets")
             notes.append(f"each support is within {error:.2%} at 95% confidence; its own interval is shown")
-            ground = ground.part(ground.baskets().take(np.sort(chosen)))
+            dataset = dataset.subset(dataset.baskets().take(np.sort(chosen)))
         try:
-            table = thresholds.top(self.search, ground, rung, self._top) if self._top else self.search.run(ground, rung)
+            table = (
+                thresholds.top(self.search, dataset, constraints, self._top)
+                if self._top
+                else self.search.run(dataset, constraints)
+            )
         except OverBudget:
             self.stage = "looking for thresholds that fit"
-            raise thresholds.over_budget(self.search, ground, rung) from None
+            raise thresholds.over_budget(self.search, dataset, constraints) from None
         if advise:
-            notes += [f"{text!r} is in nearly every basket; consider --exclude" for text in ubiquitous(ground)]
-            if alike := look_alikes(ground):
+            notes += [f"{text!r} is in nearly every basket; consider --exclude" for text in ubiquitous(dataset)]
+            if alike := look_alikes(dataset):
                 more = f", as are {len(alike) - 1:,} more such names" if len(alike) > 1 else ""
                 notes.append(f"{alike[0][0]!r} and {alike[0][1]!r} look alike but are counted as different items{more}")
             notes += (
-                [thresholds.why_empty(self.search, ground, rung)]
+                [thresholds.why_empty(self.search, dataset, constraints)]
                 if not len(table) and self.search.show == "strong"
                 else []
             )
         table = table.with_measures("support_low", "support_high") if is_sampled else table
         table = table.with_catalogue(self.catalogue)
         table.passes = self.search.watch.passes
-        return Answer(member, table, rung.min_count, notes)
+        return Answer(member, table, constraints.min_count, notes)
 
 
 def _bytes(size: Any) -> int:

@@ -1,4 +1,4 @@
-"""One batch question, asked of one ground."""
+"""One batch question, asked of one dataset."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,18 +10,18 @@ from streamarm.arrays import ROOT
 from streamarm.errors import InputError
 from streamarm.mining.baskets import Baskets
 from streamarm.mining.condensed import condensed
-from streamarm.mining.job import DEFAULT_MEMORY, Job, OverBudget, Watch
+from streamarm.mining.job import DEFAULT_MEMORY, Constraints, Job, OverBudget, Watch
+from streamarm.mining.registry import algorithm_named
 from streamarm.mining.trie import Counted
-from streamarm.rules.budget import Result, Rung
+from streamarm.models.tables import further_tables
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.generate import strong_rules
 from streamarm.rules.itemsets import Itemsets
 from streamarm.rules.names import text_of
+from streamarm.rules.result import Result
 from streamarm.rules.sets import Sets
 from streamarm.rules.table import Table
-from streamarm.stream.algorithms import ALGORITHMS
-from streamarm.stream.ground import Ground
-from streamarm.stream.related import related
+from streamarm.views.dataset import Dataset
 
 MAX_REQUIRED_ITEMS = 8
 
@@ -37,66 +37,68 @@ class Search:
     min_length: int = 1
     threads: int = 1
     memory: int = DEFAULT_MEMORY
-    parts: Callable[[], Iterator[Baskets]] | None = None
+    partitions: Callable[[], Iterator[Baskets]] | None = None
     watch: Watch = field(default_factory=Watch)
 
-    def run(self, ground: Ground, rung: Rung, limit: int | None = None) -> Table[Any]:
+    def run(self, dataset: Dataset, constraints: Constraints, limit: int | None = None) -> Table[Any]:
         """Raises OverBudget past `limit` itemsets or rules, which by default is the view's budget."""
         self.watch.begin()
-        thresholds = ground.view.thresholds
-        job = ground.job(rung, parts=self.parts, memory=self.memory, threads=self.threads, watch=self.watch)
+        thresholds = dataset.view
+        job = dataset.job(
+            constraints, partitions=self.partitions, memory=self.memory, threads=self.threads, watch=self.watch
+        )
         job.limit = min(limit or job.limit, job.limit)
         if self.kind:
-            found = self._itemsets(ground, job, self.kind)
+            found = self._itemsets(dataset, job, self.kind)
             return found.take(found.column("length") >= self.min_length) if self.min_length > 1 else found
-        frequent = self._frequent(ground, job)
+        frequent = self._frequent(dataset, job)
         most = min(limit or thresholds.max_rules, thresholds.max_rules)
         if (rules := strong_rules(frequent, thresholds.min_confidence, thresholds.max_consequent, most)) is None:
             raise OverBudget
         self.watch.report("rules", None, len(rules), 0)
         if self.show != "strong":
-            result = Result(rules, *rung, limited=False)
-            rules = replace(result, related=related(ground, result)).table(self.show)
+            result = Result(rules, *constraints, limited=False)
+            rules = replace(result, tables=further_tables(dataset, result)).table(self.show)
         return rules.take(rules.column("length") >= self.min_length) if self.min_length > 2 else rules
 
-    def _itemsets(self, ground: Ground, job: Job, kind: str) -> Itemsets:
+    def _itemsets(self, dataset: Dataset, job: Job, kind: str) -> Itemsets:
         is_direct = (
             self.algorithm in ("auto", "eclat") and job.clashes_of is None and job.max_length >= len(job.supports)
         )
-        if self.containing or ground.view.shape.supports or (kind != "all" and not is_direct):
-            return Itemsets.of(self._frequent(ground, job), kind)
+        if self.containing or dataset.view.supports or (kind != "all" and not is_direct):
+            return Itemsets.of(self._frequent(dataset, job), kind)
         if kind != "all":
             found, nodes = condensed(job, kind)
-            return Itemsets(Sets(*found, ground.names(job.ranking.item_of)), nodes)
-        if self.min_length > 1 and not self.parts:
+            return Itemsets(Sets(*found, dataset.names(job.ranking.item_of)), nodes)
+        if self.min_length > 1 and not self.partitions:
             # Shorter baskets hold no itemset that is wanted. The counts of the shorter itemsets are not reported.
-            long = ground.part(job.baskets.take(np.flatnonzero(job.baskets.sizes >= self.min_length)))
+            long = dataset.subset(job.baskets.take(np.flatnonzero(job.baskets.sizes >= self.min_length)))
             job = replace(job, baskets=long.baskets(), item_counts=long.item_counts, total=long.total)
-        found = ALGORITHMS[self.algorithm](job)
-        found.counts[ROOT] = ground.total
+        found = algorithm_named(self.algorithm)(job)
+        found.counts[ROOT] = dataset.total
         return Itemsets(
-            Sets(*found, ground.names(job.ranking.item_of)), np.arange(1, len(found.parent), dtype=np.int32)
+            Sets(*found, dataset.names(job.ranking.item_of)), np.arange(1, len(found.parent), dtype=np.int32)
         )
 
-    def _frequent(self, ground: Ground, job: Job) -> Frequent:
-        if self.containing and not self.parts and self.show == "strong":
-            frequent = self._around_required(ground, job)
+    def _frequent(self, dataset: Dataset, job: Job) -> Frequent:
+        if self.containing and not self.partitions and self.show == "strong":
+            frequent = self._around_required(dataset, job)
         else:
-            frequent = ground.named(ALGORITHMS[self.algorithm](job).counted(), job.ranking.item_of)
+            frequent = dataset.named(algorithm_named(self.algorithm)(job).counted(), job.ranking.item_of)
         for text in self.containing:
             frequent.reported &= frequent.tally(np.arange(frequent.trie.size), frequent.items_called(text)) > 0
         return frequent
 
-    def _around_required(self, ground: Ground, job: Job) -> Frequent:
+    def _around_required(self, dataset: Dataset, job: Job) -> Frequent:
         """Mine only the baskets that hold the required items, and then count what was found over all of them."""
         if len(self.containing) > MAX_REQUIRED_ITEMS:
             raise InputError(f"at most {MAX_REQUIRED_ITEMS} items can be required")
         (starts, sizes, items), ids = job.baskets, job.ranking.item_of
-        texts, holds = np.array(list(map(text_of, ground.names(ids))), object), np.ones(job.total, np.bool_)
+        texts, holds = np.array(list(map(text_of, dataset.names(ids))), object), np.ones(job.total, np.bool_)
         for text in self.containing:
             seen = np.append(0, np.isin(items, ids[texts == text]).cumsum())
             holds &= seen[starts + sizes] > seen[starts]
-        part = ground.part(job.baskets.take(np.flatnonzero(holds)))
-        job = replace(job, baskets=part.baskets(), item_counts=part.item_counts, total=part.total)
-        trie, ids = ALGORITHMS[self.algorithm](job).counted().trie, job.ranking.item_of
-        return ground.named(Counted(trie, ground.count(trie, ids)), ids)
+        holding = dataset.subset(job.baskets.take(np.flatnonzero(holds)))
+        job = replace(job, baskets=holding.baskets(), item_counts=holding.item_counts, total=holding.total)
+        trie, ids = algorithm_named(self.algorithm)(job).counted().trie, job.ranking.item_of
+        return dataset.named(Counted(trie, dataset.count(trie, ids)), ids)

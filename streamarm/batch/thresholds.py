@@ -6,56 +6,55 @@ from typing import Any
 
 from streamarm.batch.search import Search
 from streamarm.errors import InputError
-from streamarm.mining.job import OverBudget, Watch
-from streamarm.rules.budget import Rung
+from streamarm.mining.job import Constraints, OverBudget, Watch
 from streamarm.rules.table import Table
-from streamarm.stream.ground import Ground
+from streamarm.views.dataset import Dataset
 
 # Advice is sought with a small budget, so that it comes quickly. What fits that one fits the real one.
 ADVICE_BUDGET = 1_000_000
 
 
-def top(search: Search, ground: Ground, rung: Rung, total: int) -> Table[Any]:
-    """The commonest `total`, with at least the rung's count. Halve the count; past a small budget, bisect."""
-    too_few, too_many = int(ground.item_counts.max(initial=0)) + 1, rung.min_count - 1
+def top(search: Search, dataset: Dataset, constraints: Constraints, total: int) -> Table[Any]:
+    """The commonest `total`, with at least the given count. Halve the count; past a small budget, bisect."""
+    too_few, too_many = int(dataset.item_counts.max(initial=0)) + 1, constraints.min_count - 1
     limit: int | None = max(ADVICE_BUDGET, 8 * total)
     while True:
         count = max((too_few + too_many) // 2, too_many + 1)
-        if count >= too_few and too_many >= rung.min_count:
+        if count >= too_few and too_many >= constraints.min_count:
             count, limit = too_many, None
         try:
-            found = search.run(ground, rung._replace(min_count=count), limit)
+            found = search.run(dataset, constraints._replace(min_count=count), limit)
         except OverBudget:
             if limit is None:
                 raise
             too_many = count
             continue
-        if len(found) >= total or count <= rung.min_count:
+        if len(found) >= total or count <= constraints.min_count:
             return found.best_first("count", total)
         too_few = count
         if limit is None:
-            too_many, limit = rung.min_count - 1, max(ADVICE_BUDGET, 8 * total)
+            too_many, limit = constraints.min_count - 1, max(ADVICE_BUDGET, 8 * total)
 
 
-def over_budget(search: Search, ground: Ground, rung: Rung) -> InputError:
+def over_budget(search: Search, dataset: Dataset, constraints: Constraints) -> InputError:
     search = _quick(search)
 
-    def fits(trial: Rung) -> bool:
+    def fits(trial: Constraints) -> bool:
         try:
-            search.run(ground, trial, ADVICE_BUDGET)
+            search.run(dataset, trial, ADVICE_BUDGET)
         except OverBudget:
             return False
         return True
 
-    failing, fitting = rung.min_count, max(ground.total, rung.min_count) + 1
+    failing, fitting = constraints.min_count, max(dataset.total, constraints.min_count) + 1
     while fitting - failing > max(failing // 8, 1):
         middle = max(round((failing * fitting) ** 0.5), failing + 1)
-        failing, fitting = (failing, middle) if fits(rung._replace(min_count=middle)) else (middle, fitting)
+        failing, fitting = (failing, middle) if fits(constraints._replace(min_count=middle)) else (middle, fitting)
     length = 1
-    while length + 1 < rung.max_length and fits(rung._replace(max_length=length + 1)):
+    while length + 1 < constraints.max_length and fits(constraints._replace(max_length=length + 1)):
         length += 1
-    choices = [f"--min-count {fitting}"] * (fitting <= ground.total) + [f"--max-length {length}"] * (length > 1)
-    thresholds = ground.view.thresholds
+    choices = [f"--min-count {fitting}"] * (fitting <= dataset.total) + [f"--max-length {length}"] * (length > 1)
+    thresholds = dataset.view
     budget = f"{thresholds.max_itemsets:,} itemsets" + ("" if search.kind else f" or {thresholds.max_rules:,} rules")
     return InputError(
         f"the result has more than {budget}; "
@@ -63,19 +62,17 @@ def over_budget(search: Search, ground: Ground, rung: Rung) -> InputError:
     )
 
 
-def why_empty(search: Search, ground: Ground, rung: Rung) -> str:
+def why_empty(search: Search, dataset: Dataset, constraints: Constraints) -> str:
     """Which threshold would have found something."""
-    if not ground.total:
+    if not dataset.total:
         return "there are no baskets"
     search, advice = _quick(search), []
     try:
-        if len(best := top(search, ground, Rung(1, min(rung.max_length, max(3, search.min_length))), 1)):
+        if len(best := top(search, dataset, Constraints(1, min(constraints.max_length, max(3, search.min_length))), 1)):
             advice.append(f"--min-count {best[0].count} (a support of {best[0].support:.3%})")
         if not search.kind:
-            lax = replace(
-                ground.view, thresholds=replace(ground.view.thresholds, min_confidence=Fraction(0), max_consequent=1)
-            )
-            if len(weak := search.run(replace(ground, view=lax), rung, ADVICE_BUDGET)):
+            lax = replace(dataset.view, min_confidence=Fraction(0), max_consequent=1)
+            if len(weak := search.run(replace(dataset, view=lax), constraints, ADVICE_BUDGET)):
                 advice.append(f"--min-confidence {int(weak.column('confidence').max() * 1000) / 1000:g}")
     except OverBudget:
         pass
@@ -85,4 +82,4 @@ def why_empty(search: Search, ground: Ground, rung: Rung) -> str:
 def _quick(search: Search) -> Search:
     watch = Watch()
     watch.stop = search.watch.stop
-    return replace(search, algorithm="partition" if search.parts else "auto", watch=watch)
+    return replace(search, algorithm="partition" if search.partitions else "auto", watch=watch)

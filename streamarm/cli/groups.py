@@ -1,41 +1,32 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import fields
 from typing import Any
 
 import click
 
 from streamarm.cli.options import Command, Config, config_option, together
+from streamarm.views.spec import ViewSpec
 
 
-def view_options(option: Callable[..., Any], *, min_count: int, budget: str) -> Callable[[Command], Command]:
+def view_options(option: Callable[..., Any], kind: type[ViewSpec], *left_out: str) -> Callable[[Command], Command]:
+    """A flag for each setting. One that is not given stays empty, so the default is the specification's alone."""
+    defaults = vars(view := kind()) | {
+        "min_support": f"{float(view.support):.0%}, unless --min-count is given",
+        "min_count": kind.DEFAULT_COUNT,
+        "min_confidence": float(view.min_confidence),
+        "taxonomy": None,
+    }
+
+    def flag(name: str, metadata: Mapping[str, Any]) -> Any:
+        default, metavar = defaults[name], metadata["metavar"]
+        purpose = metadata["help"] + (f"  [default: {default}]" if default else "")
+        form = {"metavar": metavar, "multiple": default in ((), {})} if metavar else {"is_flag": True, "default": None}
+        return option(f"--{name.replace('_', '-')}", help=purpose, **form)
+
     return together(
-        option("--min-support", metavar="SHARE", help="0.01 or 1%.  [default: 1%, unless --min-count is given]"),
-        option("--min-count", type=int, help=f"Baskets that an itemset must be in.  [default: {min_count}]"),
-        option("--min-confidence", default="0.5", metavar="SHARE", help="0.5 or 50%."),
-        option("--max-length", type=int, help="Most items in a rule."),
-        option("--max-consequent", type=int, help="Most items in a consequent."),
-        option("--max-itemsets", type=int, help=f"The budget of itemsets.  [default: {budget}]"),
-        option("--max-rules", type=int, help=f"The budget of rules.  [default: {budget}]"),
-        option("--exclude", multiple=True, metavar="ITEM", help="Leave out this item, or a pattern such as 'BAG*'."),
-        option("--filter", multiple=True, metavar="ATTR=VALUE", help="Only baskets with this attribute."),
-        option("--split-by", metavar="ATTR", help="Rules for each value of this attribute."),
-        option("--group-by", metavar="ATTR", help="A basket is all that one value, such as a customer, bought."),
-        option("--period", metavar="DURATION", help="With --group-by: in each period of this length."),
-        option(
-            "--timezone", metavar="ZONE", help="For hours, weekdays, periods and times without a zone.  [default: UTC]"
-        ),
-        option("--taxonomy", metavar="FILE", help="Each item and then its ancestors, nearest first, under a header."),
-        option("--within-levels", is_flag=True, help="Keep each rule to one level of the taxonomy."),
-        option("--supports", multiple=True, metavar="NAME=SHARE", help="Another support for a level, group or item."),
-        option("--dimensions", multiple=True, metavar="ATTR", help="Let this attribute, hour or weekday be an item."),
-        option(
-            "--bins",
-            multiple=True,
-            metavar="ATTR=BINS",
-            help="age=20,30,40, age=equal-depth:4 or quantity=clustered:3.",
-        ),
-        option("--recent", metavar="SPAN", help="Find emerging and fading rules in this last part of the window."),
+        *(flag(each.name, each.metadata) for each in fields(kind) if each.name not in left_out),
         option("--catalogue", metavar="FILE", help="A table of products, with display names and groups."),
     )
 
@@ -85,8 +76,8 @@ def with_feed(options: dict[str, Any]) -> dict[str, Any]:
     """The options, with the named feed in place of its name and the file."""
     config: Config = options.pop("config")
     if name := options.get("feed"):
-        from streamarm.feeds.feed import Feed
-        from streamarm.feeds.mapping import mapping_of
+        from streamarm.events.feeds.feed import Feed
+        from streamarm.events.feeds.mapping import mapping_of
 
         options["feed"] = Feed(name, mapping_of(name, config.feeds))
     return options

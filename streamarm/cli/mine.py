@@ -13,8 +13,10 @@ import click
 
 from streamarm.cli import display
 from streamarm.cli.groups import query_options, reading_options, view_options, with_feed
-from streamarm.cli.options import ALGORITHMS, setting
+from streamarm.cli.options import setting
 from streamarm.errors import InputError
+from streamarm.mining.registry import ALGORITHMS
+from streamarm.views.spec import BatchSpec
 
 if TYPE_CHECKING:
     from streamarm.batch.api import Answer
@@ -28,13 +30,12 @@ _REQUIRING = ("antecedent", "consequent", "item")
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path, allow_dash=True))
-@view_options(click.option, min_count=1, budget="50M")
+@view_options(click.option, BatchSpec, "substitutes")
 @click.option("--itemsets", "kind", type=click.Choice(["all", "closed", "maximal"]), is_flag=False, flag_value="all")
 @click.option("--min-length", type=int, help="Fewest items.")
 @click.option("--top", type=int, metavar="K", help="The K commonest, with no support to choose.")
 @click.option("--sample", type=int, metavar="BASKETS", help="Approximate, from this many baskets.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of the sample.")
-@click.option("--window", default="all", help="Only the last so many baskets, or so much time.")
 @click.option("--algorithm", type=click.Choice(ALGORITHMS, False), default="auto")
 @setting("--threads", type=int, help="[default: all cores]")
 @click.option("--memory", default="1GB", help="For partition, apriori-tid and apriori-hybrid.")
@@ -115,13 +116,13 @@ def _write(table: "Table[Any]", output: str, out: IO[bytes], member: str | None)
 
     if output == "table":
         out.write(f"\n{display.printable(member)}\n".encode() if member else b"")
-        for part in table.parts():
-            out.write("".join(f"{line}\n" for line in display.table(display.as_json(part))).encode())
+        for chunk in table.chunks():
+            out.write("".join(f"{line}\n" for line in display.table(display.as_json(chunk))).encode())
     elif member:
         out.writelines(
             f"{display.json({'member': member, **row})}\n".encode()
-            for part in table.parts()
-            for row in display.as_json(part)
+            for chunk in table.chunks()
+            for row in display.as_json(chunk)
         )
     else:
         WRITERS[output](table, out)

@@ -9,22 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 import click
 
 from streamarm.errors import InputError
-from streamarm.stream.span import SECOND_US, duration_us
+from streamarm.settings import listed
+from streamarm.times import SECOND_US, duration_us
+from streamarm.views.spec import DEFAULT_VIEW, VIEW_SETTINGS
 
 DEFAULT_ADDRESS = "127.0.0.1:8080"
 DEFAULT_CONFIG = Path("streamarm.toml")
-ALGORITHMS = (
-    "auto",
-    "apriori",
-    "apriori-tid",
-    "apriori-hybrid",
-    "dhp",
-    "partition",
-    "sampling",
-    "dic",
-    "fp-growth",
-    "eclat",
-)
 _PATHS = ("taxonomy", "catalogue")
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -89,8 +79,12 @@ def config_option(*, sets_defaults: bool) -> Callable[[Command], Command]:
             flags = {
                 parameter.name or "": parameter for parameter in context.command.params if parameter.name != "config"
             }
-            defaults = known_keys(settings | config.views.pop("default", {}), flags, str(path))
-            context.default_map = {key: _as_flag(value, flags[key].multiple) for key, value in defaults.items()}
+            given = known_keys(settings | config.views.get(DEFAULT_VIEW, {}), flags, str(path))
+            config.views[DEFAULT_VIEW] = {key: given.pop(key) for key in VIEW_SETTINGS if key in given}
+            context.default_map = {
+                key: list(map(str, listed(value))) if flags[key].multiple else str(value)
+                for key, value in given.items()
+            }
         return config
 
     shown = "./streamarm.toml, if it exists"
@@ -117,21 +111,3 @@ def _tables(value: Any, key: str, path: Path) -> Tables:
     if not isinstance(value, dict) or not all(isinstance(table, dict) for table in value.values()):
         raise InputError(f"{path}: write each of the {key} as a table, [{key}.NAME]")
     return value
-
-
-def _as_flag(value: Any, is_repeatable: bool) -> Any:
-    if not is_repeatable:
-        return str(value)
-    if isinstance(value, dict):
-        return [f"{key}={_as_text(each)}" for key, each in value.items()]
-    return list(map(str, value if isinstance(value, list) else [value]))
-
-
-def _as_text(value: Any) -> str:
-    return (
-        ",".join(map(_as_text, value))
-        if isinstance(value, list)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )

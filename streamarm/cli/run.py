@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streamarm.cli.groups import view_options
-from streamarm.cli.options import ALGORITHMS, DEFAULT_ADDRESS, Interval, config_option, known_keys, setting, token
+from streamarm.cli.options import DEFAULT_ADDRESS, Interval, config_option, known_keys, setting, token
 from streamarm.errors import InputError
-from streamarm.rules.thresholds import DEFAULT_MIN_COUNT
+from streamarm.mining.registry import ALGORITHMS
 from streamarm.store.keys import DEFAULT_PREFIX
-from streamarm.stream.span import DEFAULT_WINDOW, Span
+from streamarm.times import Span
+from streamarm.views.spec import DEFAULT_VIEW, VIEW_SETTINGS, ViewSpec
 
 if TYPE_CHECKING:
-    from streamarm.services.daemon import Companion
-    from streamarm.services.settings import Settings
-    from streamarm.stream.view import View
+    from streamarm.roles.daemon import Companion
+    from streamarm.roles.settings import Settings
 
 ROLES = ("ingest", "miner", "api")
 
@@ -31,9 +31,7 @@ ROLES = ("ingest", "miner", "api")
 @setting("--topic", multiple=True, metavar="NAME", help="Read events from this topic. Repeatable.")
 @setting("--rules-topic", metavar="NAME", help="With --kafka, publish here; or off.  [default: PREFIX.rules]")
 @setting("--feed", multiple=True, metavar="PRESET", help="Take this preset's messages, without a table in the file.")
-@setting("--window", default=DEFAULT_WINDOW, help="A number of baskets (100000), event time (7d), or all.")
-@view_options(setting, min_count=DEFAULT_MIN_COUNT, budget="1M")
-@setting("--substitutes", is_flag=True, help="Also find products that are seldom bought together.")
+@view_options(setting, ViewSpec)
 @setting("--retention", help="Keep this much of the log, instead of the longest window ever used.")
 @setting(
     "--publish-every", type=Interval(), default="100ms", help="Least time between versions, unless a reader waits."
@@ -56,7 +54,7 @@ def run(**options: Any) -> None:
 
 def serve(options: dict[str, Any], companion: "Companion | None" = None) -> None:
     with suppress(KeyboardInterrupt):
-        from streamarm.services import daemon, logs
+        from streamarm.roles import daemon, logs
 
         settings = settings_of(options)
         logs.configure(options["log_format"])
@@ -64,11 +62,11 @@ def serve(options: dict[str, Any], companion: "Companion | None" = None) -> None
 
 
 def settings_of(options: dict[str, Any]) -> "Settings":
-    from streamarm.feeds.feed import Feed
-    from streamarm.feeds.mapping import mapping_of
+    from streamarm.events.feeds.feed import Feed
+    from streamarm.events.feeds.mapping import mapping_of
     from streamarm.files.options import catalogue_of
     from streamarm.kafka.cluster import Cluster, topic_name
-    from streamarm.services.settings import Mining, Settings
+    from streamarm.roles.settings import Mining, Settings
 
     views, config = _views(options), options["config"]
     feeds = {name: Feed(name, mapping_of(name, config.feeds)) for name in (*config.feeds, *options["feed"])}
@@ -86,7 +84,7 @@ def settings_of(options: dict[str, Any]) -> "Settings":
         raise InputError("--role needs --redis, so that the other roles can reach the same data")
     mining = Mining(
         views=views,
-        retention=Span.parse(options["retention"], "retention") if options["retention"] else None,
+        retention=Span.parse("retention", options["retention"]) if options["retention"] else None,
         publish_seconds=options["publish_every"] or 0,
         checkpoint_seconds=options["checkpoint_every"],
         full_pass_seconds=options["full_pass_every"],
@@ -94,7 +92,7 @@ def settings_of(options: dict[str, Any]) -> "Settings":
         history_seconds=options["history_every"],
         is_relayed=is_relayed,
     )
-    with_levels = next((view for view in views.values() if view.shape.taxonomy.table.rows), views["default"])
+    with_levels = next((view for view in views.values() if view.taxonomy.table.rows), views[DEFAULT_VIEW])
     return Settings(
         mining=mining,
         roles=frozenset(options["role"] or ROLES),
@@ -112,12 +110,14 @@ def settings_of(options: dict[str, Any]) -> "Settings":
     )
 
 
-def _views(options: dict[str, Any]) -> "dict[str, View]":
+def _views(options: dict[str, Any]) -> dict[str, ViewSpec]:
     from streamarm.files.options import view_of
-    from streamarm.stream.view import VIEW_SETTINGS
 
-    views = {"default": view_of({key: options[key] for key in VIEW_SETTINGS})}
-    for name, table in options["config"].views.items():
+    tables, flags = dict(options["config"].views), {key: options[key] for key in VIEW_SETTINGS}
+    views = {
+        DEFAULT_VIEW: view_of(tables.pop(DEFAULT_VIEW, {}) | {k: v for k, v in flags.items() if v not in (None, ())})
+    }
+    for name, table in tables.items():
         if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
             raise InputError(f"a view's name is up to 64 letters, digits, _ and -, not {name!r}")
         try:

@@ -19,8 +19,8 @@ from streamarm.errors import StreamarmError
 
 if TYPE_CHECKING:
     from streamarm.cli.client import Client
+    from streamarm.events.event import Event
     from streamarm.files.records import Record
-    from streamarm.formats.events import Event
 
 REJECTIONS_SHOWN = 10
 
@@ -74,7 +74,8 @@ def send(file: Path, to: str, speed: float | None, batch_size: int, **options: A
 @_reads_a_file
 def check(file: Path, limit: int, **options: Any) -> None:
     """Show the events that a sample becomes, without sending anything."""
-    from streamarm.formats.events import from_records, now_us
+    from streamarm.events.decoding import from_records
+    from streamarm.times import now_us
 
     accepted = rejected = 0
     with _records(file, options) as (records, noun):
@@ -94,7 +95,8 @@ def check(file: Path, limit: int, **options: Any) -> None:
 def _readable(event: "Event") -> "Event":
     from msgspec.structs import replace
 
-    from streamarm.formats.events import Line, time_us
+    from streamarm.events.event import Line
+    from streamarm.times import time_us
 
     lines = (item if isinstance(item, Line) else Line(item) for item in event.items or ())
     bought = [line for line in lines if line.id not in (None, "") and (line.qty is None or line.qty > 0)]
@@ -126,7 +128,8 @@ def _outcomes(client: "Client") -> dict[str, int] | None:
 
 
 def _paced(records: "Iterable[Record]", speed: float) -> "Iterator[Record]":
-    from streamarm.formats.events import from_records, now_us, time_us
+    from streamarm.events.decoding import from_records
+    from streamarm.times import now_us, time_us
 
     start: tuple[float, float] | None = None
     for record in records:

@@ -15,7 +15,6 @@ from streamarm.files.layout import ROWS_ABOVE_HEADER, obvious
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
 from streamarm.rules.catalogue import Catalogue
-from streamarm.stream.taxonomy import Taxonomy
 
 _IS_NAME = re.compile(r"(name|title|description)$", re.IGNORECASE)
 
@@ -30,9 +29,7 @@ def read_catalogue(source: Any) -> Catalogue:
     return Catalogue(header[:key] + header[key + 1 :], table)
 
 
-def read_taxonomy(source: Any) -> Taxonomy:
-    if isinstance(source, Taxonomy):
-        return source
+def read_taxonomy(source: Any) -> Catalogue:
     header, *rows = found = _rows(source)
     # A path from the department down to the product is the same hierarchy.
     if obvious("item", header) == [len(header) - 1] and len({row[0] for row in rows}) < len({row[-1] for row in rows}):
@@ -43,7 +40,7 @@ def read_taxonomy(source: Any) -> Taxonomy:
             raise InputError(f"the taxonomy puts {product!r} in two places; its first column must be the products")
     if len(set(header[1:])) < len(header) - 1 or not all(header[1:]):
         raise InputError("the taxonomy's header must name each level, once")
-    return Taxonomy(Catalogue(header[1:], table))
+    return Catalogue(header[1:], table)
 
 
 def _rows(source: Any) -> list[list[str]]:

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from streamarm.arrays import Indexes, Int32s
 from streamarm.errors import InputError
+from streamarm.events.block import Block, number_distinct
+from streamarm.events.building import block_of_values, kept_sizes
 from streamarm.files.layout import Layout
 from streamarm.files.values import NULLS, text_of
-from streamarm.formats.blocks import block_of_values, kept_sizes
-from streamarm.stream.block import Block, number_distinct
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 # It must match every text that `text_of` changes.

@@ -36,7 +36,7 @@ class Tables(NamedTuple):
     """Arrow tables whose columns are named by number."""
 
     layout: Layout
-    parts: Iterator[Any]
+    chunks: Iterator[Any]
 
 
 class Lists(NamedTuple):
@@ -107,9 +107,9 @@ def of_table(table: Any, reading: Reading, more: Iterable[Any] = ()) -> Contents
 
     lists = [field.name for field in table.schema if hasattr(field.type, "value_field")]
     if reading.feed or ("items" in lists and {"id", "ts", "attrs"} & set(table.column_names)):
-        from streamarm.formats.blocks import json_of
+        from streamarm.events.building import json_of
 
-        events = chain.from_iterable(part.to_pylist() for part in chain([table], more))
+        events = chain.from_iterable(chunk.to_pylist() for chunk in chain([table], more))
         return Messages(enumerate(map(json_of, events), 1), "row")
     if lists := [name for name in lists if reading.item_column in (None, name)]:
         if len(lists) > 1:
@@ -121,7 +121,7 @@ def of_table(table: Any, reading: Reading, more: Iterable[Any] = ()) -> Contents
     shown = table.slice(0, min(text.LINES_TO_INSPECT, CELLS_TO_INSPECT // max(table.num_columns, 1) + 2))
     layout = _noted(layout_of(_inspected(rows_of_table(shown)), reading, has_header=True), reading)
     names = list(map(str, layout.columns))
-    return Tables(layout, (part.select(layout.columns).rename_columns(names) for part in chain([table], more)))
+    return Tables(layout, (chunk.select(layout.columns).rename_columns(names) for chunk in chain([table], more)))
 
 
 def rows_of_table(table: Any) -> list[Sequence[Any]]:
@@ -160,11 +160,11 @@ def _parquet(path: Path, stream: io.BufferedReader, reading: Reading) -> Content
         is_seekable = path.is_file() and not isinstance(stream.raw, gzip.GzipFile)
         file = pyarrow.parquet.ParquetFile(path if is_seekable else io.BytesIO(stream.read()))
 
-    def parts() -> Iterator[Any]:
+    def chunks() -> Iterator[Any]:
         with arrow_errors():
             yield from map(pyarrow.table, file.iter_batches(ROWS_AT_ONCE))
 
-    rest = parts()
+    rest = chunks()
     return of_table(next(rest, file.schema_arrow.empty_table()), reading, rest)
 
 
@@ -274,11 +274,11 @@ def _json(head: list[str], lines: io.TextIOWrapper, reading: Reading) -> Content
     if is_document:
         whole = "".join(chain(head, lines)).strip()
         try:
-            parts = msgspec.json.decode(whole if whole[0] == "[" else f"[{whole}]", type=list[msgspec.Raw])
-            first = msgspec.json.decode(parts[0]) if parts else None
+            chunks = msgspec.json.decode(whole if whole[0] == "[" else f"[{whole}]", type=list[msgspec.Raw])
+            first = msgspec.json.decode(chunks[0]) if chunks else None
         except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(f"this is not valid JSON: {error}") from error
-        records = enumerate((msgspec.json.format(part, indent=0) for part in parts), 1)
+        records = enumerate((msgspec.json.format(chunk, indent=0) for chunk in chunks), 1)
     place = "event" if is_document else "line"
     if reading.feed:
         return Messages(records, place)

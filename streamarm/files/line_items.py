@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from streamarm.arrays import Indexes, Int32s, Mask
 from streamarm.errors import InputError
+from streamarm.events.block import Block
 from streamarm.files import values
 from streamarm.files.columns import attrs_of, encoded, in_use, split_cells, texts
 from streamarm.files.layout import Layout, are_lists
 from streamarm.files.reading import Reading
 from streamarm.mining.kernel import kernel
-from streamarm.stream.block import Block
-from streamarm.stream.span import NO_TIME
+from streamarm.times import NO_TIME
 
 _DAMAGED_CODE = re.compile(r"\d[.,]\d+E\+\d\d")
 

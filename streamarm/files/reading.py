@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from streamarm.errors import InputError
-from streamarm.stream.shape import time_zone
+from streamarm.times import time_zone
 
 LAYOUTS = ("baskets", "lines", "one-hot")
 _CHOICES = {"layout": LAYOUTS, "date_order": ("dmy", "mdy", "ymd"), "decimal_mark": (".", ",")}
@@ -67,7 +67,7 @@ class Reading:
         self.note_left_out(later, "order", "scheduled for later")
 
     def note_left_out(self, total: int, noun: str, kind: str) -> None:
-        """A file that is read in parts still gets one note for each kind."""
+        """A file that is read in chunks still gets one note for each kind."""
         if total:
             before = self._left_out.get(kind, (0, len(self.notes)))
             total, at = self._left_out[kind] = total + before[0], before[1]

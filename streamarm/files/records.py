@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from streamarm.events.event import Event, Line
 from streamarm.files.contents import Cells, Contents, Messages
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
-from streamarm.formats.events import Event, Line, now_us
-from streamarm.stream.span import NO_TIME, SECOND_US
+from streamarm.times import NO_TIME, SECOND_US, now_us
 
 
 class Record(NamedTuple):

@@ -10,11 +10,8 @@ import msgspec
 import numpy as np
 
 from streamarm.errors import InputError
-from streamarm.files.contents import Cells, Contents, Lists, Messages, arrow_errors, contents_of, of_table
-from streamarm.files.frames import arrow_table, is_frame
-from streamarm.files.reading import Reading
-from streamarm.files.values import text_of
-from streamarm.formats.blocks import (
+from streamarm.events.block import Block, joined, number_distinct
+from streamarm.events.building import (
     NotPlain,
     block_of_baskets,
     block_of_events,
@@ -22,8 +19,12 @@ from streamarm.formats.blocks import (
     json_of,
     without_blank_rows,
 )
-from streamarm.formats.events import from_records, now_us
-from streamarm.stream.block import Block, joined, number_distinct
+from streamarm.events.decoding import from_records
+from streamarm.files.contents import Cells, Contents, Lists, Messages, arrow_errors, contents_of, of_table
+from streamarm.files.frames import arrow_table, is_frame
+from streamarm.files.reading import Reading
+from streamarm.files.values import text_of
+from streamarm.times import now_us
 
 ROWS_AT_ONCE = 20_000
 
@@ -63,7 +64,7 @@ def blocks(contents: Contents, reading: Reading, rows_at_once: int = ROWS_AT_ONC
             if isinstance(contents, Lists):
                 yield tables.block_of_lists(contents.lists)
             elif contents.layout.columns:
-                yield from tables.blocks_of_tables(contents.parts, contents.layout, reading)
+                yield from tables.blocks_of_tables(contents.chunks, contents.layout, reading)
 
 
 def _whole(contents: Contents, reading: Reading) -> Block:

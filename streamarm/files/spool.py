@@ -10,15 +10,15 @@ from typing import IO, Any
 import numpy as np
 
 from streamarm.arrays import Int64s
+from streamarm.events.block import Block
 from streamarm.files.contents import Contents, Tables, arrow_errors
 from streamarm.files.reading import Reading
 from streamarm.files.sources import blocks
 from streamarm.mining.baskets import Baskets, count_items
-from streamarm.stream.block import Block
-from streamarm.stream.vocabulary import Vocabulary
+from streamarm.views.vocabulary import Vocabulary
 
 BASKETS_PER_CHUNK = 512
-# What mining a part takes, over and above its item ids.
+# What mining a partition takes, over and above its item ids.
 BYTES_PER_LINE, BYTES_PER_BASKET = 48, 160
 PILES = 128
 # Rows are Python objects until they are a block, and the memory that they took is not given back.
@@ -26,7 +26,7 @@ ROWS_AT_ONCE = 4 * BASKETS_PER_CHUNK
 
 
 class Spool:
-    """Chunks are dealt out to the parts in turn, so that every part has its share of each season."""
+    """Chunks are dealt out to the partitions in turn, so that every partition has its share of each season."""
 
     def __init__(self, file: IO[bytes], memory: int) -> None:
         self._file, self._memory = file, memory
@@ -43,7 +43,7 @@ class Spool:
             self._file.write(chunk.tobytes() + items[starts[first] : starts[first] + lines].tobytes())
         self.total += len(block)
 
-    def parts(self) -> Iterator[Baskets]:
+    def partitions(self) -> Iterator[Baskets]:
         needed = sum(baskets * BYTES_PER_BASKET + lines * BYTES_PER_LINE for _, baskets, lines in self._chunks)
         total = min(-(-needed // self._memory), len(self._chunks))
         for first in range(total):
@@ -62,7 +62,7 @@ def small_blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
     if not isinstance(contents, Tables):
         yield from blocks(contents, reading, ROWS_AT_ONCE)
     elif (layout := replace(contents.layout, attrs={})).kind != "lines":
-        yield from blocks(Tables(layout, contents.parts), reading)
+        yield from blocks(Tables(layout, contents.chunks), reading)
     else:
         from streamarm.files.line_items import blocks_of_piles
 
@@ -76,11 +76,11 @@ def _piles(lines: Tables) -> Iterator[Any]:
 
     with ExitStack() as stack:
         piles, writers = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(PILES)], list[Any]()
-        for part in lines.parts:
-            writers = writers or [pyarrow.ipc.new_stream(pile, part.schema) for pile in piles]
-            pile_of = _pile_of([part[str(at)] for at in lines.layout.basket])
+        for chunk in lines.chunks:
+            writers = writers or [pyarrow.ipc.new_stream(pile, chunk.schema) for pile in piles]
+            pile_of = _pile_of([chunk[str(at)] for at in lines.layout.basket])
             for number, writer in enumerate(writers):
-                writer.write_table(part.filter(pile_of == number))
+                writer.write_table(chunk.filter(pile_of == number))
         for pile, writer in zip(piles, writers, strict=False):
             writer.close()
             pile.seek(0)

@@ -10,22 +10,22 @@ import pyarrow.compute as pc
 
 from streamarm.arrays import Indexes
 from streamarm.errors import InputError
+from streamarm.events.block import Block, joined, number_distinct
+from streamarm.events.building import block_of_values, without_blank_rows
 from streamarm.files.columns import attrs_of, encoded, split_cells, texts
 from streamarm.files.layout import FALSE_CELLS, TRUE_CELLS, Layout
 from streamarm.files.line_items import blocks_of_piles
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
-from streamarm.formats.blocks import block_of_values, without_blank_rows
-from streamarm.stream.block import Block, joined, number_distinct
 
 
-def blocks_of_tables(parts: Iterable[Any], layout: Layout, reading: Reading) -> Iterable[Block]:
+def blocks_of_tables(chunks: Iterable[Any], layout: Layout, reading: Reading) -> Iterable[Block]:
     if layout.kind == "lines":
         # A list, so that a refusal comes before any basket is sent.
-        return list(blocks_of_piles([pa.concat_tables(parts)], layout, reading))
+        return list(blocks_of_piles([pa.concat_tables(chunks)], layout, reading))
     if layout.kind == "baskets":
-        return (_cells(part, layout, reading) for part in parts)
-    return [_one_hot_with_attrs(parts, layout)] if layout.attrs else (_one_hot(part, layout)[0] for part in parts)
+        return (_cells(chunk, layout, reading) for chunk in chunks)
+    return [_one_hot_with_attrs(chunks, layout)] if layout.attrs else (_one_hot(chunk, layout)[0] for chunk in chunks)
 
 
 def block_of_lists(lists: Any) -> Block:
@@ -34,13 +34,13 @@ def block_of_lists(lists: Any) -> Block:
     return block_of_values(distinct, codes, np.asarray(pc.list_value_length(lists).fill_null(0), np.int32))
 
 
-def _one_hot_with_attrs(parts: Iterable[Any], layout: Layout) -> Block:
+def _one_hot_with_attrs(chunks: Iterable[Any], layout: Layout) -> Block:
     """Whether `NA` is a blank depends on its whole column."""
     blocks, columns = [], []
-    for part in parts:
-        block, rows = _one_hot(part, layout)
+    for chunk in chunks:
+        block, rows = _one_hot(chunk, layout)
         blocks.append(block)
-        columns.append(part.select(list(map(str, set(layout.attrs.values())))).take(rows))
+        columns.append(chunk.select(list(map(str, set(layout.attrs.values())))).take(rows))
     rows = np.arange(sum(map(len, blocks)))
     return replace(joined(blocks), attrs=attrs_of(pa.concat_tables(columns), layout, rows, rows, len(rows)))
 

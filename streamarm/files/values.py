@@ -15,9 +15,9 @@ import numpy as np
 
 from streamarm.arrays import Floats, Int64s
 from streamarm.errors import InputError
+from streamarm.events.event import MAX_AHEAD_US
 from streamarm.files.reading import Reading
-from streamarm.formats.events import MAX_AHEAD_US, now_us, time_us
-from streamarm.stream.span import NO_TIME
+from streamarm.times import NO_TIME, now_us, time_us
 
 NOTHING = frozenset(("", "nan", "NaN", "NAN"))
 # How R and databases write a blank. Only among numbers or times: these are also names.

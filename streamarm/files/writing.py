@@ -16,8 +16,8 @@ _NOT_IN_XML = dict.fromkeys({*range(32), 0xFFFE, 0xFFFF} - {9, 10, 13}, "\ufffd"
 
 
 def write_jsonl(table: Table[Any], out: IO[bytes]) -> None:
-    for part in table.parts():
-        out.write(msgspec.json.Encoder().encode_lines(part.rows()))
+    for chunk in table.chunks():
+        out.write(msgspec.json.Encoder().encode_lines(chunk.rows()))
 
 
 def write_csv(table: Table[Any], out: IO[bytes]) -> None:
@@ -25,9 +25,9 @@ def write_csv(table: Table[Any], out: IO[bytes]) -> None:
     text = io.TextIOWrapper(out, "utf-8-sig", newline="")
     writer = csv.writer(text)
     writer.writerow(table[:0].columns())
-    for part in table.parts():
+    for chunk in table.chunks():
         columns = (
-            list(map(_cell, each)) if isinstance(each, list) else each.tolist() for each in part.columns().values()
+            list(map(_cell, each)) if isinstance(each, list) else each.tolist() for each in chunk.columns().values()
         )
         writer.writerows(zip(*columns, strict=True))
     text.detach()

@@ -162,16 +162,3 @@ def create_app(cluster: Cluster, group: str, topics: Sequence[str], step: Step) 
 
     app.agent(app.topic(*topics))(subscription)
     return app
-
-
-async def stop_app(app: Any) -> None:
-    """A cancellation waits its turn, because the consumer's thread needs this loop until it has ended."""
-    stopping = asyncio.ensure_future(asyncio.wait([asyncio.ensure_future(app.stop())], timeout=STOP_SECONDS))
-    cancellation = None
-    while not stopping.done():
-        try:
-            await asyncio.shield(stopping)
-        except asyncio.CancelledError as error:
-            cancellation = error
-    if cancellation:
-        raise cancellation

@@ -7,9 +7,9 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from streamarm.formats.parts import Assembler, Packet, label_of
 from streamarm.kafka.admin import ensure_topic
 from streamarm.kafka.cluster import Cluster
+from streamarm.publish.wire import Assembler, Packet, label_of
 
 # Bounded by size alone: a quiet shop's last snapshot must not age out.
 SETTINGS = {

@@ -23,6 +23,14 @@ class Baskets(NamedTuple):
         return Baskets(self.starts[which], self.sizes[which], self.items)
 
 
+class Change(NamedTuple):
+    """Baskets that enter (`step` 1) or leave (`step` -1), and their positions in the log."""
+
+    step: int
+    positions: Int64s
+    baskets: Baskets
+
+
 class Ranking(NamedTuple):
     """The items worth mining. Rank 0 is the commonest; an item that is left out has rank -1."""
 

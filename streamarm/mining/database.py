@@ -102,7 +102,10 @@ def _reduce(
     kept: Baskets,
     merged: Int32s,
 ) -> int:
-    """A cell holds half a hash and a basket's number. A collision only costs a merge, so nothing is probed."""
+    """Transaction reduction: drop infrequent items and baskets of one item, and merge equal baskets.
+
+    A cell holds half a hash and a basket's number. A collision only costs a merge, so nothing is probed.
+    """
     starts, sizes, items = baskets
     kept_starts, kept_sizes, kept_items = kept
     distinct = written = unsigned(0)

@@ -51,6 +51,7 @@ def _hashed_pairs(job: Job, baskets: Baskets) -> Iterator[tuple[Indexes, Indexes
 
 
 def _trimmed(baskets: Baskets, keep: Mask, least_size: int) -> Baskets:
+    """Transaction reduction: drop the items, and then the baskets, that no longer itemset can use."""
     kept_before = np.append(0, keep.cumsum())
     starts = kept_before[baskets.starts]
     sizes = (kept_before[baskets.starts + baskets.sizes] - starts).astype(np.int32)

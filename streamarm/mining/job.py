@@ -25,6 +25,11 @@ class Cancelled(Exception):
     """Nobody waits for the result any more."""
 
 
+class Constraints(NamedTuple):
+    min_count: int
+    max_length: int
+
+
 class Found(NamedTuple):
     """A prefix tree of ranks, whose paths descend. Node 0 is the root, and parents come before their children."""
 
@@ -79,7 +84,7 @@ def usable_cores() -> int:
 
 @dataclass
 class Job:
-    """`item_counts` is by item id. Baskets on disk come as `parts` alone, which only `partition` reads."""
+    """`item_counts` is by item id. Baskets on disk come as `partitions` alone, which only `partition` reads."""
 
     baskets: Baskets
     item_counts: Int64s
@@ -88,7 +93,7 @@ class Job:
     max_length: int
     limit: int
     clashes_of: Callable[[Int32s], Clashes] | None = None
-    parts: Callable[[], Iterator[Baskets]] | None = None
+    partitions: Callable[[], Iterator[Baskets]] | None = None
     memory: int = DEFAULT_MEMORY
     threads: int = 1
     watch: Watch = field(default_factory=Watch)

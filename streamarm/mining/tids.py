@@ -17,25 +17,25 @@ class Encoded:
 
     def __init__(self, job: Job) -> None:
         self._job, self.length = job, 0
-        self._parts: list[Baskets] = []
+        self._chunks: list[Baskets] = []
 
     def catch_up(self, found: Counted) -> int:
         """Encode the last level. Return the scans of the original baskets that this took."""
         trie, scans = found.trie, int(not self.length)
         steps = [_Step(trie, length) for length in range(max(self.length, 1) + 1, trie.depth + 1)]
-        parts, self._parts, self.length = self._parts or self._singles(), [], trie.depth
-        while parts:
-            part = parts.pop()
+        chunks, self._chunks, self.length = self._chunks or self._singles(), [], trie.depth
+        while chunks:
+            chunk = chunks.pop()
             for step in steps:
-                part = step.encode(part)
-            self._parts.append(part)
+                chunk = step.encode(chunk)
+            self._chunks.append(chunk)
             self._job.watch.check()
         return scans
 
     def count(self, trie: Trie) -> Int64s:
         step = _Step(trie, trie.depth)
-        for part in self._parts:
-            step.walk(part, np.empty(0, np.int32))
+        for chunk in self._chunks:
+            step.walk(chunk, np.empty(0, np.int32))
         return step.counts[trie.level(trie.depth)]
 
     def _singles(self) -> list[Baskets]:
@@ -56,15 +56,15 @@ class _Step:
         self.counts, self._holds = np.zeros(trie.size, np.int64), np.zeros(trie.size, np.bool_)
         self._room = level.stop - level.start + 1
 
-    def walk(self, part: Baskets, out: Int32s) -> tuple[Int32s, int]:
-        sizes = np.zeros(part.total, np.int32)
-        return sizes, _walk(part, self._first_child, self._mates, self._holds, self.counts, out, sizes)
+    def walk(self, chunk: Baskets, out: Int32s) -> tuple[Int32s, int]:
+        sizes = np.zeros(chunk.total, np.int32)
+        return sizes, _walk(chunk, self._first_child, self._mates, self._holds, self.counts, out, sizes)
 
-    def encode(self, part: Baskets) -> Baskets:
-        out = np.empty(2 * int(part.sizes.sum()) + self._room, np.int32)
-        sizes, written = self.walk(part, out)
+    def encode(self, chunk: Baskets) -> Baskets:
+        out = np.empty(2 * int(chunk.sizes.sum()) + self._room, np.int32)
+        sizes, written = self.walk(chunk, out)
         if written >= len(out):
-            sizes, _ = self.walk(part, out := np.empty(written + 1, np.int32))
+            sizes, _ = self.walk(chunk, out := np.empty(written + 1, np.int32))
         starts = sizes.cumsum() - sizes
         return Baskets(starts, sizes, out[:written].copy()).take(np.flatnonzero(sizes > 1))
 
@@ -77,10 +77,10 @@ def _find_mates(trie: Trie, start: int, stop: int, mates: Int32s) -> None:
 
 @kernel
 def _walk(
-    part: Baskets, first_child: Int32s, mates: Int32s, holds: Mask, counts: Int64s, out: Int32s, out_sizes: Int32s
+    chunk: Baskets, first_child: Int32s, mates: Int32s, holds: Mask, counts: Int64s, out: Int32s, out_sizes: Int32s
 ) -> int:
     """Count each basket's itemsets, and write as many as `out` takes. Return how many there are."""
-    starts, sizes, nodes = part
+    starts, sizes, nodes = chunk
     written = 0
     for basket in range(len(starts)):
         span = range(unsigned(starts[basket]), unsigned(starts[basket] + sizes[basket]))

@@ -12,6 +12,9 @@ from streamarm.mining.kernel import helper, kernel, narrow, unsigned, wide
 from streamarm.mining.steps import COUNT, LENGTH, PERFECT, RANK
 
 DONE, NEEDS_ROOM, TOO_WIDE, OVER_BUDGET = range(4)
+# The columns of a frame, and the one that a member has beside RANK and COUNT.
+FIRST, NEXT, END, FREE_WORD = range(4)
+BITMAP = 2
 # Costs, in words of bitmap: what an intersection adds to its width, and projecting a pair or a database.
 CALL_COST, PAIR_COST, PROJECTION_COST = 12, 40, 1_000_000
 WIDE = 32
@@ -26,7 +29,7 @@ class Limits(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """`members` is a stack of rows (rank, count, bitmap), and `frames` one of (first, next, end member, end word)."""
+    """`members` is a stack of itemsets, and `frames` has a row for each level of the search."""
 
     supports: Int64s
     partners: Int32s
@@ -58,6 +61,17 @@ def sort_first(values: Int32s, total: int) -> None:
 
 
 @helper
+def _open_frame(frames: Int64s, depth: int, first: int, end: int, free_word: int) -> None:
+    """The members from `first` to `end` are siblings. The bitmaps of their children go from `free_word` on."""
+    frames[depth, FIRST], frames[depth, NEXT], frames[depth, END], frames[depth, FREE_WORD] = (
+        first,
+        first,
+        end,
+        free_word,
+    )
+
+
+@helper
 def _descend(
     scratch: Scratch,
     limits: Limits,
@@ -72,14 +86,19 @@ def _descend(
     ancestors, levels = clashes
     depth = 0
     while depth >= 0:
-        first, member, end, top = frames[depth, 0], frames[depth, 1], frames[depth, 2], frames[depth, 3]
+        first, member, end, top = (
+            frames[depth, FIRST],
+            frames[depth, NEXT],
+            frames[depth, END],
+            frames[depth, FREE_WORD],
+        )
         if member == end:
             depth -= 1
             continue
-        frames[depth, 1] += 1
+        frames[depth, NEXT] += 1
         if size == len(steps):
             return OVER_BUDGET, size
-        rank, count, row = members[member, 0], members[member, 1], members[member, 2]
+        rank, count, row = members[member, RANK], members[member, COUNT], members[member, BITMAP]
         steps[size, RANK], steps[size, COUNT] = rank, count
         steps[size, LENGTH] = -(length + depth) if row == PERFECT else length + depth
         size += 1
@@ -92,17 +111,17 @@ def _descend(
             return NEEDS_ROOM, size
         found = unsigned(end)
         for sibling in range(unsigned(first), unsigned(member)):
-            if len(levels) and clash(ancestors, levels, narrow(rank), narrow(members[sibling, 0])):
+            if len(levels) and clash(ancestors, levels, narrow(rank), narrow(members[sibling, RANK])):
                 continue
-            other = members[sibling, 2]
+            other = members[sibling, BITMAP]
             shared = count if other == PERFECT else intersect(words, (row, other, top, width))
             is_perfect = limits.uses_perfect & (shared == count)
-            members[found, 0], members[found, 1] = members[sibling, 0], shared
-            members[found, 2] = PERFECT if is_perfect else top
+            members[found, RANK], members[found, COUNT] = members[sibling, RANK], shared
+            members[found, BITMAP] = PERFECT if is_perfect else top
             found += unsigned(shared >= limits.min_count)
             top += width if shared >= limits.min_count and not is_perfect else 0
         depth += 1
-        frames[depth, 0], frames[depth, 1], frames[depth, 2], frames[depth, 3] = end, end, found, top
+        _open_frame(frames, depth, end, wide(found), top)
     return DONE, size
 
 
@@ -148,9 +167,13 @@ def search(
         top = 2 * width
         for at in range(frequent):
             partner = partners[at]
-            members[at, 0], members[at, 1], members[at, 2] = source.ranks[partner], supports[partner], PERFECT
+            members[at, RANK], members[at, COUNT], members[at, BITMAP] = (
+                source.ranks[partner],
+                supports[partner],
+                PERFECT,
+            )
             if not limits.uses_perfect or supports[partner] < count:
-                members[at, 2] = row_of[partner] = top
+                members[at, BITMAP] = row_of[partner] = top
                 top += width
             supports[partner] = 0
 
@@ -168,7 +191,7 @@ def search(
             for at in range(top):
                 words[at] = 0
             set_bits(source, item, wide(-1), row_of, words)
-        frames[0, 0], frames[0, 1], frames[0, 2], frames[0, 3] = 0, 0, frequent, top
+        _open_frame(frames, wide(0), wide(0), wide(frequent), wide(top))
         outcome, reached = _descend(scratch, limits, clashes, width, length + 1, allowance, steps, size + 1)
         if outcome != DONE:
             return outcome, item, size

@@ -28,7 +28,7 @@ def matching(old: Rules, new: Rules) -> tuple[Int64s, Int64s]:
 
 def delta(old: Rules, new: Rules, matched: tuple[Int64s, Int64s] | None = None) -> Delta:
     kept_old, kept_new = matched or matching(old, new)
-    recounted = old.frequent.counts[old.nodes[:, kept_old]] != new.frequent.counts[new.nodes[:, kept_new]]
+    recounted = old.sets.counts[old.nodes[:, kept_old]] != new.sets.counts[new.nodes[:, kept_new]]
     return Delta(
         added=new.take(np.delete(np.arange(len(new)), kept_new)),
         changed=new.take(kept_new[recounted.any(axis=0)]),

@@ -9,7 +9,7 @@ from streamarm.mining.kernel import kernel, wide
 from streamarm.mining.trie import Trie, child
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.ruleset import Rules
-from streamarm.rules.thresholds import MAX_COUNT
+from streamarm.settings import MAX_COUNT
 
 
 def strong_rules(frequent: Frequent, min_confidence: Fraction, max_consequent: int | None, limit: int) -> Rules | None:

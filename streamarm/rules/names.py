@@ -1,6 +1,6 @@
 """What an item is called. A product is its own text; anything else is a tag, so the two can never be confused."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 PRODUCT, TAXONOMY, ATTRIBUTE, QUANTITY = "product", "taxonomy", "attribute", "quantity"
 
@@ -22,7 +22,3 @@ def text_of(name: Name) -> str:
 
 def kind_of(name: Name) -> str:
     return PRODUCT if isinstance(name, str) else name.kind
-
-
-def names_from(stored: list[Any]) -> list[Name]:
-    return [name if isinstance(name, str) else Tag(*name) for name in stored]

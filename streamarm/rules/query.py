@@ -12,11 +12,11 @@ import numpy as np
 from streamarm.arrays import Mask
 from streamarm.errors import InputError
 from streamarm.rules.names import ATTRIBUTE
-from streamarm.rules.ruleset import ANTECEDENT, CONSEQUENT, WHOLE, Rules
+from streamarm.rules.rule_table import ANTECEDENT, CONSEQUENT, WHOLE, RuleTable
 
 Natural = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Texts = Annotated[tuple[str, ...], msgspec.Meta(max_length=100)]
-AnyRules = TypeVar("AnyRules", bound=Rules)
+AnyRules = TypeVar("AnyRules", bound=RuleTable)
 Parameters = TypeVar("Parameters", bound=msgspec.Struct)
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq}
@@ -99,12 +99,12 @@ def _condition(text: str) -> tuple[str, Callable[[Any, Any], Any], float]:
     return measure.replace("-", "_"), _COMPARISONS[sign], float(f"{digits}e{int(exponent or 0) - 2 * len(percent)}")
 
 
-def _items_like(rules: Rules, words: str) -> list[int]:
+def _items_like(rules: RuleTable, words: str) -> list[int]:
     shown = rules.catalogue.display_names if rules.catalogue else {}
     return [item for item, text in enumerate(rules.sets.texts) if words in f"{text}\n{shown.get(text, '')}".casefold()]
 
 
-def _relates(rules: Rules, groups: tuple[str, ...]) -> Mask:
+def _relates(rules: RuleTable, groups: tuple[str, ...]) -> Mask:
     if len(groups) != 2:
         raise InputError("between takes two groups, such as shelf=A and shelf=B")
     if rules.catalogue is None:
@@ -115,7 +115,7 @@ def _relates(rules: Rules, groups: tuple[str, ...]) -> Mask:
     return (sets.tally(left, one) * sets.tally(right, other) + sets.tally(left, other) * sets.tally(right, one)) > 0
 
 
-def _has_form(rules: Rules, form: str) -> Mask:
+def _has_form(rules: RuleTable, form: str) -> Mask:
     """An inter-dimensional rule names each dimension once, and what was bought is one dimension."""
     attributes = rules.sets.tally(rules.nodes[WHOLE], np.flatnonzero(np.array(rules.sets.kinds, str) == ATTRIBUTE))
     bought = rules.column("length") - attributes

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamarm.errors import InputError
 from streamarm.rules.names import ATTRIBUTE, PRODUCT, TAXONOMY
-from streamarm.rules.ruleset import Rule, Rules
+from streamarm.rules.rule_table import Rule, RuleTable
 
 
 class Recommendation(msgspec.Struct, frozen=True, gc=False):
@@ -16,7 +16,9 @@ class Recommendation(msgspec.Struct, frozen=True, gc=False):
     rule: Rule
 
 
-def recommend(rules: Rules, cart: Iterable[Any], limit: int, sort: str, attrs: Iterable[str]) -> list[Recommendation]:
+def recommend(
+    rules: RuleTable, cart: Iterable[Any], limit: int, sort: str, attrs: Iterable[str]
+) -> list[Recommendation]:
     """Each product once, by its best rule whose antecedent the cart holds."""
     if isinstance(cart, str):
         raise InputError(f"a cart is a list of items, such as [{cart!r}]")

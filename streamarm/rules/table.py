@@ -48,8 +48,8 @@ class Table(ABC, Generic[Row]):
         return len(self.which)
 
     def __iter__(self) -> Iterator[Row]:
-        for part in self.parts():
-            yield from part.rows()
+        for chunk in self.chunks():
+            yield from chunk.rows()
 
     def __getitem__(self, index: int | slice) -> Any:
         return self.take(index) if isinstance(index, slice) else self.take(np.array([index])).rows()[0]
@@ -60,7 +60,7 @@ class Table(ABC, Generic[Row]):
     def take(self, which: Indexes | Mask | slice) -> Self:
         return self._with(which=self.which[which])
 
-    def parts(self) -> Iterator[Self]:
+    def chunks(self) -> Iterator[Self]:
         """Slices small enough to turn into Python objects at once."""
         return (self.take(slice(start, start + ROWS_AT_ONCE)) for start in range(0, len(self), ROWS_AT_ONCE))
 

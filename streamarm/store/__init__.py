@@ -1,1 +1,1 @@
-"""All that touches Redis."""
+"""Redis: reaching it, running it, and the keys and values in it."""

@@ -1,7 +1,6 @@
 """Connect to Redis, and check that it can keep our promises."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -16,7 +15,6 @@ from redis.backoff import ExponentialBackoff
 from redis.connection import parse_url
 
 from streamarm.errors import InputError, StreamarmError
-from streamarm.formats import FORMAT
 from streamarm.store.keys import Keys
 
 LEAST_VERSION = 7
@@ -80,8 +78,6 @@ class Store:
                     raise StreamarmError(f"Redis at {self} is {version}; streamarm needs {LEAST_VERSION}.0 or later")
                 if not accept_data_loss:
                     self._check_durability(client)
-                with suppress(redis.BusyLoadingError):
-                    check_format(client.hget(self.keys.log, "format"))
         except (redis.RedisError, OSError, TypeError) as error:
             raise StreamarmError(f"cannot use Redis at {self}: {error}") from error
 
@@ -105,8 +101,3 @@ class Store:
         if fixes := [f"'{name} {value}'" for name, value in DURABLE_SETTINGS.items() if actual.get(name) != value]:
             cause = "could lose acknowledged baskets" if actual else "hides its settings, so it may lose baskets"
             raise StreamarmError(f"Redis at {self} {cause}: set {', '.join(fixes)}, or pass --accept-data-loss")
-
-
-def check_format(stored: bytes | str | None) -> None:
-    if stored is not None and int(stored) != FORMAT:
-        raise StreamarmError(f"the store is in format {int(stored)} and this release reads {FORMAT}; upgrade streamarm")

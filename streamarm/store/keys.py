@@ -1,59 +1,27 @@
 """Every Redis key and channel."""
 
-from dataclasses import dataclass
-
 DEFAULT_PREFIX = "streamarm"
 CONSUMER_GROUP = "streamarm"
 
 
-@dataclass(frozen=True)
 class Keys:
-    prefix: str = DEFAULT_PREFIX
-
-    @property
-    def events(self) -> str:
-        """Stream: producers' events."""
-        return f"{self.prefix}:events"
-
-    @property
-    def dead_letters(self) -> str:
-        """Stream: rejected and conflicting events."""
-        return f"{self.prefix}:dead-letters"
-
-    @property
-    def log(self) -> str:
-        """Hash: the log's identity, extent and retention. Channel: a block was appended."""
-        return f"{self.prefix}:log"
-
-    @property
-    def log_keys(self) -> list[str]:
-        """`log`; a hash of blocks by their start; a sorted set of those starts, scored by the block's end."""
-        return [self.log, f"{self.log}:blocks", f"{self.log}:index"]
-
-    @property
-    def offsets(self) -> str:
-        """Hash: for each Kafka partition, the offset that the log has reached; and `lost`, a total."""
-        return f"{self.prefix}:kafka:offsets"
-
-    @property
-    def paces(self) -> str:
-        """Hash: for each Kafka partition, its lag and event time."""
-        return f"{self.prefix}:kafka:paces"
-
-    @property
-    def miners(self) -> str:
-        """Sorted set: the miners, by when they were last heard of."""
-        return f"{self.prefix}:miners"
-
-    @property
-    def views(self) -> str:
-        """Set: the names of the configured views. Channel: the view that a message names has advanced."""
-        return f"{self.prefix}:views"
-
-    @property
-    def scheduled(self) -> str:
-        """Sorted set: events for later, by their time."""
-        return f"{self.prefix}:scheduled"
+    def __init__(self, prefix: str = DEFAULT_PREFIX) -> None:
+        self.prefix = prefix
+        # Streams: producers' events; and those that were rejected or in conflict.
+        self.events, self.dead_letters = f"{prefix}:events", f"{prefix}:dead-letters"
+        # Hash: the log's format, identity, extent, retention and lease. Channel: a block was appended.
+        self.log = f"{prefix}:log"
+        # With it go a hash of blocks by their start, and a sorted set of those starts, scored by the block's end.
+        self.blocks, self.index = f"{self.log}:blocks", f"{self.log}:index"
+        self.log_keys = [self.log, self.blocks, self.index]
+        # Hashes by Kafka partition: the offset that the log has reached (and `lost`, a total); lag and event time.
+        self.offsets, self.paces = f"{prefix}:kafka:offsets", f"{prefix}:kafka:paces"
+        # Sorted set: the miners, by when they were last heard of.
+        self.miners = f"{prefix}:miners"
+        # Set: the names of the configured views. Channel: the view that a message names has advanced.
+        self.views = f"{prefix}:views"
+        # Sorted set: events for later, by their time.
+        self.scheduled = f"{prefix}:scheduled"
 
     def writer(self, writer_id: str) -> str:
         """String: the number of a writer's last append."""

@@ -1,15 +1,17 @@
 """Apply snapshots and deltas to a local copy."""
 
-from collections.abc import Collection
-from functools import cached_property
+from collections.abc import Callable, Collection
+from functools import cache, cached_property
+from itertools import count
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from streamarm.errors import StreamarmError
-from streamarm.formats.parts import DAMAGE, Count, Packet, Row
+from streamarm.publish.wire import DAMAGE, Count, Packet, Row
 from streamarm.rules.catalogue import Catalogue
+from streamarm.rules.delta import Delta, delta
 from streamarm.rules.names import PRODUCT, Name, Tag
 from streamarm.rules.query import Query
 from streamarm.rules.ruleset import Rules
@@ -32,46 +34,64 @@ class _Part(msgspec.Struct):
 class Update:
     """One version. `added`, `changed` and `removed` always lead from the previous update's `rules` to these."""
 
-    def __init__(
-        self, header: dict[str, Any], lists: dict[str, Collection[Row]], old_baskets: int, catalogue: Catalogue | None
-    ) -> None:
-        self.header, self._lists, self._old_baskets, self._catalogue = header, lists, old_baskets, catalogue
+    def __init__(self, header: dict[str, Any], rules: Callable[[], Rules], changes: Callable[[str], Rules]) -> None:
+        self.header, self._rules, self._changes = header, rules, cache(changes)
         self.type: str = header["type"]
         self.version: int = header["version"]
         self.baskets: int = header["baskets"]
         self.limited: bool = header["limited"]
 
     def __repr__(self) -> str:
-        return f"<version {self.version}: {', '.join(f'{len(self._lists[key]):,} {key}' for key in _LISTS)}>"
+        return f"<version {self.version}: {', '.join(f'{len(getattr(self, key)):,} {key}' for key in _LISTS)}>"
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules()
+
+    @property
+    def added(self) -> Rules:
+        return self._changes("added")
+
+    @property
+    def changed(self) -> Rules:
+        return self._changes("changed")
+
+    @property
+    def removed(self) -> Rules:
+        """With their last counts."""
+        return self._changes("removed")
+
+
+class _Copy:
+    """Rows of one version, which become a table only when asked."""
+
+    def __init__(self, rows: Rows, header: dict[str, Any], catalogue: Catalogue | None) -> None:
+        self.rows, self._header, self._catalogue = rows, header, catalogue
 
     @cached_property
     def rules(self) -> Rules:
-        return self._table("rules", self.baskets)
+        return self.table(self.rows.values())
 
-    @cached_property
-    def added(self) -> Rules:
-        return self._table("added", self.baskets)
+    def table(self, rows: Collection[Row]) -> Rules:
+        return _rules_of(rows, self._header["baskets"], self._header["frequent_items"]).with_catalogue(self._catalogue)
 
-    @cached_property
-    def changed(self) -> Rules:
-        return self._table("changed", self.baskets)
+    def selection(self, query: Query) -> "_Copy":
+        keys = list(self.rows)
+        chosen = (keys[at] for at in query.page(query.matches(self.rules)).which.tolist())
+        return _Copy({key: self.rows[key] for key in chosen}, self._header, self._catalogue)
 
-    @cached_property
-    def removed(self) -> Rules:
-        """With their last counts."""
-        return self._table("removed", self._old_baskets)
-
-    def _table(self, key: str, baskets: int) -> Rules:
-        return _rules_of(self._lists[key], baskets, self.header["frequent_items"]).with_catalogue(self._catalogue)
+    def since(self, old: "_Copy") -> Delta:
+        row_of = dict(zip(old.rows, count()))
+        matched = [(row_of[key], row) for row, key in enumerate(self.rows) if key in row_of]
+        kept_old, kept_new = np.array(matched, np.int64).reshape(-1, 2).T
+        return delta(old.rules, self.rules, (kept_old, kept_new))
 
 
 class Replica:
     def __init__(self, query: Query, catalogue: Catalogue | None) -> None:
         self._query, self._catalogue = query, catalogue
         self.version_id: str | None = None
-        self._rows: Rows = {}
-        self._shown: Rows = {}
-        self._baskets = 0
+        self._whole = self._shown = _Copy({}, {"baskets": 0, "frequent_items": 0}, catalogue)
 
     def apply(self, packet: Packet) -> Update | None:
         """None for a snapshot of the version that we already have."""
@@ -83,34 +103,20 @@ class Replica:
             raise StreamarmError(f"the update to version {packet.label.version} is damaged: {error}") from error
 
     def _applied(self, packet: Packet) -> Update:
-        raw = msgspec.json.decode(packet.parts[0], type=dict[str, msgspec.Raw])
-        header = {
-            key: msgspec.json.decode(value)
-            for key, value in raw.items()
-            if key not in (*_LISTS, "part", "parts", "format")
-        }
-        parts = [msgspec.json.decode(part, type=_Part) for part in packet.parts]
-        lists: dict[str, Any] = {key: [row for part in parts for row in getattr(part, key)] for key in _LISTS}
-        rows = dict(self._rows) if packet.label.type == "delta" else {}
+        header, parts = packet.header(), [msgspec.json.decode(part, type=_Part) for part in packet.parts]
+        lists = {key: [row for part in parts for row in getattr(part, key)] for key in _LISTS}
+        rows = dict(self._whole.rows) if packet.label.type == "delta" else {}
         for row in lists["removed"]:
             del rows[_key(row)]
         rows.update((_key(row), row) for key in ("rules", "added", "changed") for row in lists[key])
-        shown = self._selection(rows, header) if self._query.is_filtering else rows
-        if packet.label.type == "snapshot" or self._query.is_filtering:
-            old = self._shown
-            lists = {
-                "added": [row for key, row in shown.items() if key not in old],
-                "changed": [row for key, row in shown.items() if old.get(key, row) != row],
-                "removed": [row for key, row in old.items() if key not in shown],
-            }
-        update = Update(header, lists | {"rules": shown.values()}, self._baskets, self._catalogue)
-        self.version_id, self._rows, self._shown, self._baskets = packet.label.id, rows, shown, header["baskets"]
-        return update
-
-    def _selection(self, rows: Rows, header: dict[str, Any]) -> Rows:
-        rules = _rules_of(rows.values(), header["baskets"], header["frequent_items"]).with_catalogue(self._catalogue)
-        keys = list(rows)
-        return {keys[at]: rows[keys[at]] for at in self._query.page(self._query.matches(rules)).which.tolist()}
+        old, whole = self._shown, _Copy(rows, header, self._catalogue)
+        new = whole.selection(self._query) if self._query.is_filtering else whole
+        self.version_id, self._whole, self._shown = packet.label.id, whole, new
+        header = {"type": packet.label.type} | header
+        if packet.label.type == "delta" and new is whole:
+            return Update(header, lambda: new.rules, lambda key: (old if key == "removed" else new).table(lists[key]))
+        compared = cache(lambda: new.since(old)._asdict())
+        return Update(header, lambda: new.rules, lambda key: compared()[key])
 
 
 def _key(row: Row) -> tuple[Any, ...]:

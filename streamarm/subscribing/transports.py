@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from streamarm.errors import InputError, StreamarmError, Unavailable
-from streamarm.formats.parts import Assembler, Packet
+from streamarm.publish.wire import Assembler, Packet
 
 Packets = AsyncGenerator[Packet | None, None]
 # Heartbeats come every ten seconds.
@@ -43,9 +43,9 @@ async def over_http(url: str, token: str | None, query: Mapping[str, Any], versi
 async def over_redis(url: str, prefix: str, view: str, version_id: str | None) -> Packets:
     import redis
 
+    from streamarm.publish.update_stream import UpdateStream
     from streamarm.store.connection import Store
     from streamarm.store.keys import Keys
-    from streamarm.store.update_stream import UpdateStream
 
     store = Store(url, Keys(prefix))
     try:

@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 from unittest.mock import patch
 
 import pytest
@@ -9,16 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streamarm
-from streamarm.cli.options import ALGORITHMS as CHOICES
-from streamarm.stream.algorithms import ALGORITHMS
+from streamarm.files.spool import Spool
+from streamarm.mining.registry import ALGORITHMS
 from tests.support import data, oracle
+from tests.support.commands import run
 
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 small_baskets = st.lists(st.lists(st.sampled_from("abcdefgh"), max_size=7), max_size=25)
 
 
 def test_the_command_line_offers_them_all():
-    assert list(CHOICES) == list(ALGORITHMS)
+    assert f"[{'|'.join(ALGORITHMS)}]" in run("mine", "--help").out
 
 
 @every_algorithm
@@ -67,7 +69,7 @@ def test_equal_to_brute_force(algorithm, baskets, copies, share, max_length, kin
 @given(st.lists(st.lists(st.text("ab€", min_size=1, max_size=40) | st.integers(-(2**63), 2**63), max_size=20)))
 def test_items_keep_their_names_across_the_chunks_that_they_are_read_in(baskets):
     baskets = [*baskets, list(range(1500)), *baskets]
-    with patch.multiple("streamarm.formats.blocks", BYTES_AT_ONCE=50, LEAST_TO_SPLIT=1):
+    with patch.multiple("streamarm.events.building", BYTES_AT_ONCE=50, LEAST_TO_SPLIT=1):
         found = streamarm.frequent_itemsets(baskets, min_count=1, max_length=1)
     assert oracle.as_itemsets(found) == oracle.itemsets(baskets, 1, 1)
 
@@ -132,9 +134,18 @@ def test_each_algorithm_is_itself():
     assert scans("apriori-tid")[3:] == [0] * (len(apriori) - 3)
     assert scans("apriori-hybrid")[-1] == 0
     assert scans("apriori-hybrid", memory=10) == scans("apriori")
-    assert scans("partition") == [1, 1]
     assert sum(scans("dic")) < sum(scans("apriori"))
     assert sum(scans("sampling")) < 3.5
+
+
+def test_partition_reads_each_basket_on_disk_twice(tmp_path):
+    (path := tmp_path / "baskets.dat").write_text("".join(f"{' '.join(basket)}\n" for basket in data.shop(5000)))
+    with patch.object(Spool, "_read", autospec=True, side_effect=Spool._read) as reads:
+        found = streamarm.frequent_itemsets(path, "2%", algorithm="partition", memory="300KB")
+    times_read = Counter(call.args[1] for call in reads.call_args_list)
+    assert sum(baskets for _, baskets, _ in times_read) == 5000
+    assert set(times_read.values()) == {2} == {sum(each.scans for each in found.passes)}
+    assert oracle.as_itemsets(found) == oracle.itemsets_by_projection(data.shop(5000), 100)
 
 
 def test_closed_and_maximal_work_where_all_would_not_fit():

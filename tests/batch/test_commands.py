@@ -193,7 +193,7 @@ def test_partition_mines_a_file_ten_times_its_allowance(tmp_path):
 def test_memory_follows_the_lines_and_not_the_catalogue_squared():
     code = """
 import numpy, streamarm
-from streamarm.stream.algorithms import ALGORITHMS
+from streamarm.mining.registry import ALGORITHMS
 baskets = numpy.random.default_rng(0).integers(200_000, size=(100_000, 8)).tolist()
 print({len(streamarm.frequent_itemsets(baskets, min_count=3, algorithm=name)) for name in ALGORITHMS})
 """

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import redis
 
+from streamarm.log.redis_log import RedisLog
 from streamarm.store.keys import Keys
-from streamarm.store.log import Log
 from tests.chaos.system import NAME, PARTITIONS, VIEWS
 from tests.support import oracle
 from tests.support.kafka import records_of
@@ -24,7 +24,7 @@ def verify(folder, brokers, redis_url):
     for partition in range(PARTITIONS):
         events = (json.loads(record.value) for record in records_of(brokers, NAME, partition))
         sold |= {event["attrs"]["serial"]: event["items"] for event in events}
-    log = Log(redis.Redis.from_url(redis_url, protocol=2), Keys(NAME))
+    log = RedisLog(redis.Redis.from_url(redis_url, protocol=2), Keys(NAME))
     order = [attrs["serial"] for block in log.blocks(0, log.end()) for attrs in block.attrs]
     diaries = [list(map(json.loads, path.read_text().splitlines())) for path in Path(folder).glob("*.jsonl")]
     topics = (f"{NAME}.rules" + ("" if view == "default" else f".{view}") for view in VIEWS)

@@ -11,8 +11,7 @@ import trustme
 import streamarm
 from streamarm.threads import in_background
 from tests.support import oracle
-from tests.support.data import program
-from tests.support.kafka import Kafka
+from tests.support.kafka import Kafka, require_kafka
 from tests.support.servers import eventually, free_port
 
 PASSWORD = "k@fka/s3cret"
@@ -44,7 +43,7 @@ def _pkcs8(pem):
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory, certificates):
-    program("java"), program("mvn")
+    require_kafka()
     listeners = {"SASL_SSL": free_port(), "SSL": free_port()}
     modules = "org.apache.kafka.common.security"
     settings = {

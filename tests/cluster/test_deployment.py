@@ -13,8 +13,8 @@ import pytest
 import yaml
 
 from streamarm.cli.run import run
-from tests.support.data import program
-from tests.support.kafka import ROOT, Kafka
+from tests.support.data import command_of, program
+from tests.support.kafka import ROOT, Kafka, require_kafka
 from tests.support.servers import Daemon, Process, clean_environment, eventually, free_port
 
 SECRETS = {"REDIS_PASSWORD": "r3dis0secret", "STREAMARM_TOKEN": "t0ken0secret", "GRAFANA_PASSWORD": "gr4fana0secret"}
@@ -22,8 +22,7 @@ ROLES = ("ingest", "miner", "api")
 
 
 def compose_config(secrets):
-    compose = [program("docker-compose", "docker")]
-    compose += ["compose"] if compose[0].endswith("docker") else []
+    compose = command_of("docker compose", "docker-compose")
     command = [*compose, "--env-file", os.devnull, "--profile", "demo", "config", "--format", "json"]
     return subprocess.run(command, cwd=ROOT, env=clean_environment(secrets), capture_output=True, text=True)
 
@@ -77,7 +76,7 @@ def test_the_kubernetes_manifests_are_valid_and_run_the_same_commands(services):
 @pytest.mark.kafka
 def test_the_compose_files_own_commands_make_a_working_system(services, running, tmp_path):
     """Only addresses and folders change: each container's port becomes a free one on loopback."""
-    program("java"), program("redis-server")
+    require_kafka(), program("redis-server")
     ports = {port: str(free_port()) for port in ("6379", "9092", "19092", "9093")}
     for name in ("workers", "examples"):
         shutil.copytree(ROOT / name, tmp_path / name)

@@ -54,7 +54,7 @@ def test_miners_share_the_views_and_take_over_from_a_paused_or_dead_one(start_wo
 
 def test_a_lease_that_has_passed_on_writes_nothing(redis_server):
     client, write = redis_server.client, "redis.call('SET', KEYS[1], ARGV[1])"
-    old, new = Lease(client, Keys(), "default"), Lease(client, Keys(), "default")
+    old, new = (Lease(client, Keys(), "leased", token) for token in ("old", "new"))
     assert old.acquire("")
     assert new.acquire("")
     new.run(write, ["note"], ["new"])
@@ -105,3 +105,17 @@ def test_sentinel_failover_loses_unreplicated_posts_but_nothing_from_kafka(
     for updates in subscribers:
         assert_in_step(updates, daemon)
     assert "s3cret" not in daemon.log + json.dumps(daemon.get("status"))
+
+
+def test_the_log_is_kept_while_the_default_view_has_no_miner(start_daemon, redis_server, tmp_path):
+    client, keys = redis_server.client, Keys()
+    with client.pubsub() as elsewhere:
+        elsewhere.subscribe(keys.holder("elsewhere"))
+        client.hset(keys.view("default"), mapping={"holder": "elsewhere", "expires_ms": 2**50})
+        (tmp_path / "streamarm.toml").write_text("[views.other]\n")
+        worker = start_daemon("--redis", redis_server.url, "--role=ingest", "--role=miner", "--checkpoint-every=100ms")
+        for number in range(40):
+            worker.post([{"id": number % 39, "items": [f"p{number}"]}])
+        eventually(lambda: client.hlen(keys.blocks) < 16)
+        eventually(lambda: client.xlen(keys.dead_letters) == 1)
+    assert not client.hget(keys.view("default"), "version")

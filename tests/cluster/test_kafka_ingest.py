@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from streamarm.cli.run import run, settings_of
-from streamarm.services import kafka_source
+from streamarm.roles.ingest import kafka_source
 from streamarm.store.connection import Store
 from streamarm.store.keys import Keys
 from tests.cluster.conftest import as_records, reach

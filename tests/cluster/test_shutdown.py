@@ -73,7 +73,7 @@ def test_a_connection_that_a_cancelled_start_drops_is_no_error(broker):
     code = f"""
 import asyncio, gc
 from aiokafka.conn import create_conn
-from streamarm.services.logs import configure
+from streamarm.roles.logs import configure
 
 async def drop():
     print((await create_conn("127.0.0.1", {broker.port})).connected())

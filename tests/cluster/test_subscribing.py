@@ -9,12 +9,12 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 import streamarm
-from streamarm.formats.parts import MAX_PART_BYTES
 from streamarm.kafka.cluster import Cluster
-from streamarm.services import kafka_relay
+from streamarm.publish.reader import ViewReader
+from streamarm.publish.wire import MAX_PART_BYTES
+from streamarm.roles.miner import kafka_relay
 from streamarm.store.connection import Store
 from streamarm.store.keys import Keys
-from streamarm.store.reading import ViewReader
 from tests.cluster.conftest import assert_in_step, assert_no_gap
 from tests.support import data, oracle
 from tests.support.kafka import ROOT

@@ -5,7 +5,7 @@ import msgpack
 import pytest
 import redis
 
-from streamarm.formats.limits import MAX_BODY_BYTES
+from streamarm.events.limits import MAX_BODY_BYTES
 from tests.support import data
 from tests.support.servers import cli, error_of, eventually
 

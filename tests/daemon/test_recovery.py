@@ -8,7 +8,9 @@ import httpx
 import psutil
 import pytest
 
-from streamarm.formats.stored import pack_checkpoint, unpack_checkpoint
+from streamarm.models.schema import Checkpoint, pack_candidates, unpack_candidates
+from streamarm.store.packing import pack, unpack
+from streamarm.views.vocabulary import Vocabulary
 from tests.support import data
 from tests.support.servers import eventually
 
@@ -70,10 +72,11 @@ def test_a_full_pass_repairs_a_corrupted_count(redis_server, start_daemon, algor
     daemon.post(baskets)
     daemon.get("status")
     daemon.stop()
-    checkpoint = unpack_checkpoint(redis_server.client.get(key))
-    candidates = checkpoint.candidates
+    checkpoint, vocabulary = unpack(redis_server.client.get(key), Checkpoint), Vocabulary()
+    candidates = unpack_candidates(checkpoint.models["itemsets"], vocabulary)
     candidates.counts[(candidates.counts * (candidates.trie.length == 3)).argmax()] += 1
-    redis_server.client.set(key, pack_checkpoint(checkpoint))
+    checkpoint.models["itemsets"] = pack_candidates(candidates, vocabulary)
+    redis_server.client.set(key, pack(checkpoint))
     daemon = start_daemon("--redis", redis_server.url, "--full-pass-every", "300ms", "--full-pass-algorithm", algorithm)
     report = eventually(lambda: daemon.get("status")["last_full_pass"])
     assert (report["mismatches"], report["algorithm"]) == (1, algorithm)

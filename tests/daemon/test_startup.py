@@ -1,9 +1,11 @@
+import asyncio
 import signal
 import socket
 
 import psutil
 import pytest
 
+from streamarm.roles import daemon as daemon_role
 from tests.support import data
 from tests.support.servers import cli, error_of, free_port
 
@@ -94,3 +96,21 @@ def test_the_demo_shows_rules_come_and_go(tmp_path):
 def test_status_has_every_outcome_before_the_first_event(start_daemon, redis_server):
     outcomes = "counted", "duplicate", "conflict", "replaced", "voided", "late", "filtered"
     assert start_daemon("--redis", redis_server.url).get("status")["outcomes"] == dict.fromkeys(outcomes, 0)
+
+
+def test_a_duty_is_left_to_finish_its_cleanup():
+    async def duty():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.sleep(0.5)
+            steps.append("cleaned up")
+
+    async def stop():
+        task = asyncio.ensure_future(duty())
+        await asyncio.sleep(0)
+        await daemon_role._cancel(task)
+
+    steps = []
+    asyncio.run(stop())
+    assert steps == ["cleaned up"]

@@ -28,7 +28,7 @@ def test_drift_is_followed_by_promotion_and_backfill_rather_than_by_mining_again
         sold += data.shop(4000 if slide == 0 else 100, seed=slide // 15)[-(4000 if slide == 0 else 100) :]
         miner.update(sold[-(4000 if slide == 0 else 100) :])
         assert oracle.as_itemsets(miner.itemsets) == oracle.itemsets_by_projection(sold[-4000:], 80)
-    work = miner._engine.work
+    work = miner._engine.itemsets.work
     assert work["promotions"] > work["reshapes"] > 0
     assert work["backfills"] > 0
     assert work["remines"] <= 2

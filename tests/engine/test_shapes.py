@@ -1,11 +1,7 @@
 """Every kind of view equals brute force over baskets that plain code has shaped: live, restarted, and in batch."""
 
-import math
 import random
-from bisect import bisect_right
-from datetime import datetime
 from itertools import combinations
-from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
@@ -13,32 +9,21 @@ import pandas as pd
 import pytest
 
 import streamarm
+from streamarm.events.building import block_of_events
+from streamarm.events.event import Event
 from streamarm.files.options import view_of
-from streamarm.formats.blocks import block_of_events
-from streamarm.formats.events import Event
-from streamarm.formats.stored import pack_block, pack_checkpoint, unpack_block, unpack_checkpoint
-from streamarm.stream.algorithms import ALGORITHMS
-from streamarm.stream.bins import Binning, labels
-from streamarm.stream.engine import Engine
+from streamarm.log.schema import pack_block, unpack_block
+from streamarm.mining.registry import ALGORITHMS
+from streamarm.models.engine import Engine
+from streamarm.models.schema import Checkpoint
+from streamarm.store.packing import pack, unpack
+from streamarm.views.binning import Binning
+from streamarm.views.bins import fitted_edges
 from tests.support import data, oracle
 from tests.support.model import Model
+from tests.support.shapes import SHAPES, ancestors, is_allowed, shaped
 
-ABOVE = {"a": ["ab", "abc"], "b": ["ab", "abc"], "c": ["c", "abc"], "d": ["", "de"], "e": ["e", "de"]}
-TAXONOMY = pd.DataFrame([[item, *above] for item, above in ABOVE.items()], columns=["item", "aisle", "dept"])
 START, HOUR = 1_700_000_000, 3600
-WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
-SHAPES = {
-    "exclusions": {"exclude": ["a", "F*"]},
-    "filter": {"filter": {"store": ["s1", 2]}},
-    "split": {"split_by": "store"},
-    "taxonomy": {"taxonomy": TAXONOMY},
-    "within levels": {"taxonomy": TAXONOMY, "within_levels": True},
-    "supports": {"taxonomy": TAXONOMY, "supports": {"dept": "0.45", "aisle=ab": "0.3", "f": "0.02"}},
-    "dimensions": {"dimensions": ["store", "hour", "weekday"], "timezone": "Asia/Kolkata"},
-    "static bins": {"bins": {"age": [30, 50], "quantity": [2]}},
-    "dynamic bins": {"bins": {"age": "equal-depth:3", "quantity": "clustered:2"}, "split_by": "store"},
-    "customers": {"group_by": "customer", "period": "1d", "timezone": "America/New_York", "exclude": "a"},
-}
 
 
 def feed_of(seed):
@@ -67,56 +52,14 @@ def feed_of(seed):
         yield events
 
 
-def ancestors(name):
-    product = name.partition(" ")[0]
-    if name.startswith("aisle="):
-        return [f"dept={dept}" for aisle, dept in ABOVE.values() if name == f"aisle={aisle}"][:1]
-    levels = [
-        f"{level}={value}" for level, value in zip(("aisle", "dept"), ABOVE.get(product, ()), strict=False) if value
-    ]
-    return [product] * (product != name) + levels
-
-
-def shaped(model, extent, shape, edges, member):
-    zone, baskets = ZoneInfo(shape.get("timezone", "UTC")), {}
-    for number, record in enumerate(model.records(**extent)):
-        lines, attrs = record["event"]["lines"], record["event"]["attrs"]
-        store, local = attrs["store"] and str(attrs["store"]), datetime.fromtimestamp(record["time"], zone)
-        if ("filter" in shape and store not in ("s1", "2")) or (
-            "split_by" in shape and store != (member or store or "")
-        ):
-            continue
-        items = {line["id"] for line in lines} - {item[0].lower() for item in shape.get("exclude", ())}
-        items |= {above for item in items for above in ancestors(item) if "taxonomy" in shape}
-        if "dimensions" in shape:
-            items |= {f"hour={local.hour}", f"weekday={WEEKDAYS[local.weekday()]}", *[f"store={store}"] * bool(store)}
-        if "bins" in shape:
-            totals = {f"{item} quantity": sum(line["qty"] for line in lines if line["id"] == item) for item in items}
-            for name, value in (totals | ({} if attrs["age"] == "?" else {"age": attrs["age"]})).items():
-                own = edges[name.split()[-1]]
-                items.add(f"{name}={labels(own)[bisect_right(own, value)]}")
-        if "group_by" in shape:
-            day = local.replace(hour=0, minute=0, second=0).timestamp()
-            if attrs["customer"] and day > model.newest - extent.get("seconds", math.inf):
-                baskets.setdefault((attrs["customer"], day), set()).update(items)
-        else:
-            baskets[number] = items
-    return list(baskets.values())
-
-
 def expected_rules(baskets, shape):
-    def is_allowed(items):
-        levels = {name.partition("=")[0] if "=" in name else "" for name in items}
-        return not any(above in items for name in items for above in ancestors(name)) and not (
-            shape.get("within_levels") and len(levels) > 1
-        )
 
     def needed(name):
         keys = [name, *ancestors(name), name.partition("=")[0]]
         support = next((shape["supports"][key] for key in keys if key in shape.get("supports", {})), "0.1")
         return oracle.min_count_for(len(baskets), support, 2)
 
-    frequent = {items: n for items, n in oracle.itemsets_by_projection(baskets, 2).items() if is_allowed(items)}
+    frequent = {items: n for items, n in oracle.itemsets_by_projection(baskets, 2).items() if is_allowed(items, shape)}
     return {(a, c): n for (a, c), n in oracle.rules(frequent, "0.5").items() if n[0] >= min(map(needed, a + c))}
 
 
@@ -138,7 +81,7 @@ def test_live(shape, seed):
             checkpoint, engine = engine.checkpoint(), Engine(view, earlier=result)
             for block in log[:-1]:
                 engine.feed(unpack_block(block))
-            assert not checkpoint or engine.restore(unpack_checkpoint(pack_checkpoint(checkpoint)))
+            assert not checkpoint.models or engine.restore(unpack(pack(checkpoint), Checkpoint))
         engine.feed(unpack_block(log[-1]))
         if step % 5 == 4:
             engine.refit()
@@ -258,7 +201,7 @@ def test_the_groceries_taxonomy_equals_an_independent_count():
     ],
 )
 def test_dynamic_bins(method, values, min_count, edges):
-    assert Binning.parse("age", method).fit(np.array(values, float), min_count) == edges
+    assert fitted_edges(Binning.parse("age", method), np.array(values, float), min_count) == edges
 
 
 def test_substitutes_equal_brute_force_live_and_in_batch():

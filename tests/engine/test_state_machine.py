@@ -10,22 +10,24 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from streamarm.formats.blocks import block_of_events
-from streamarm.formats.events import Event
-from streamarm.formats.stored import pack_block, pack_checkpoint, unpack_block, unpack_checkpoint
+from streamarm.events.building import block_of_events
+from streamarm.events.event import Event
+from streamarm.files.options import view_of
+from streamarm.log.ids import tally
+from streamarm.log.schema import pack_block, unpack_block
 from streamarm.mining.trie import singles
+from streamarm.models import itemsets
+from streamarm.models.engine import Engine
+from streamarm.models.schema import Checkpoint
 from streamarm.rules.delta import delta
 from streamarm.rules.itemsets import Itemsets
-from streamarm.rules.thresholds import Thresholds
-from streamarm.stream import certify
-from streamarm.stream.engine import Engine
-from streamarm.stream.ids import tally
-from streamarm.stream.span import Span
-from streamarm.stream.view import View
+from streamarm.store.packing import pack, unpack
 from tests.support import oracle
 from tests.support.model import Model
+from tests.support.shapes import SHAPES, is_allowed, shaped
 
 baskets = st.lists(st.sampled_from("abcdefg"), max_size=5)
+shapes = st.sampled_from([{}] * 8 + [shape for name, shape in SHAPES.items() if name != "supports"])
 ids = st.integers(0, 15).map(str)
 
 
@@ -37,21 +39,30 @@ class Shop(RuleBasedStateMachine):
         min_confidence=st.sampled_from(["0", "0.5", "1"]),
         budget=st.sampled_from([(1000, 10_000), (1000, 10_000), (40, 10_000), (1000, 30), (5, 5)]),
         dense_ranks=st.sampled_from([3, 8192]),
+        sparse_pairs=st.sampled_from([8, 10**6]),
+        shape=shapes,
     )
-    def open(self, window, min_support, min_count, min_confidence, budget, dense_ranks):
+    def open(self, window, min_support, min_count, min_confidence, budget, dense_ranks, sparse_pairs, shape):
+        if "group_by" in shape:
+            window = "all"
+        # The oracle's budget knows no hierarchy.
+        self.shape, budget = shape, (10**5, 10**6) if shape.keys() & {"taxonomy", "bins"} else budget
         self.patches = ExitStack()
         for name, value in {
             "mining.pairs.DENSE_RANKS": dense_ranks,
-            "stream.engine.BACKFILL_SLIDES": 0,
-            "stream.engine.LEAST_BACKFILL_ROWS": 4,
-            "stream.sample.SAMPLE_MIN_COUNT": 2,
-            "stream.vocabulary._LEAST_TO_RECLAIM": 1,
+            "mining.lattice.candidates.MAX_SPARSE_PAIRS": sparse_pairs,
+            "models.itemsets.BACKFILL_SLIDES": 0,
+            "models.itemsets.LEAST_BACKFILL_ROWS": 4,
+            "mining.lattice.sample.SAMPLE_MIN_COUNT": 2,
+            "views.vocabulary._LEAST_TO_RECLAIM": 1,
         }.items():
             self.patches.enter_context(patch(f"streamarm.{name}", value))
         self.options = {"min_support": min_support, "min_count": min_count, "min_confidence": min_confidence}
+        self.options |= {"max_length": 3} if shape else {}
         self.budget = budget
-        thresholds = Thresholds.parse(**self.options, max_itemsets=budget[0], max_rules=budget[1])
-        self.view = View(Span.parse(window), thresholds)
+        self.view = view_of(
+            self.options | shape | {"window": window, "max_itemsets": budget[0], "max_rules": budget[1]}
+        )
         self.extent = {"seconds": int(window[:-1])} if window.endswith("s") else {}
         self.extent |= {"baskets": int(window)} if window.isdecimal() else {}
         self.engine, self.model, self.outcomes = Engine(self.view), Model(), Counter()
@@ -64,11 +75,15 @@ class Shop(RuleBasedStateMachine):
 
     def feed(self, events, publish):
         for event in events:
-            self.model.apply(event, self.clock, self.extent.get("seconds"))
+            trait = len(event["items"]) + event.get("version", 0)
+            event["attrs"] = {"store": ["s1", 2, "s3", None][trait % 4], "age": 20 + 9 * trait, "customer": f"c{trait}"}
+            lines = [{"id": item, "qty": 1} for item in event["items"]]
+            self.model.apply(event | {"lines": lines}, self.clock, self.extent.get("seconds"))
         block = block_of_events(msgspec.convert(events, list[Event]), np.full(len(events), self.clock * 10**6))
         self.log.append(pack_block(block))
         self.outcomes += tally(self.engine.feed(unpack_block(self.log[-1])))
-        assert self.outcomes == self.model.outcomes
+        assert self.outcomes == self.model.outcomes or self.shape
+        assert all(self.outcomes[key] == self.model.outcomes[key] for key in ("duplicate", "conflict", "voided"))
         if publish:
             self.publish()
             self.engine.prepare()
@@ -109,30 +124,31 @@ class Shop(RuleBasedStateMachine):
 
     @rule()
     def save_checkpoint(self):
-        checkpoint = self.engine.checkpoint()
-        self.checkpoint = checkpoint and (len(self.log), pack_checkpoint(checkpoint))
+        result, checkpoint = self.engine.result(), self.engine.checkpoint()
+        self.checkpoint = (len(self.log), pack(checkpoint), result) if checkpoint.models else None
 
     @precondition(lambda self: self.log)
     @rule(unlucky=st.booleans())
     def restart(self, unlucky):
-        self.engine = Engine(self.view)
+        self.engine = Engine(self.view, earlier=self.checkpoint and self.checkpoint[2])
         for done, block in enumerate(self.log, 1):
             self.engine.feed(unpack_block(block))
             if not unlucky and self.checkpoint and self.checkpoint[0] == done:
-                assert self.engine.restore(unpack_checkpoint(self.checkpoint[1]))
-        guess = (lambda job, _: singles(len(job.supports))) if unlucky else certify.guess
-        with patch.object(certify, "guess", guess):
+                assert self.engine.restore(unpack(self.checkpoint[1], Checkpoint))
+        guess = (lambda job, _: singles(len(job.supports))) if unlucky else itemsets.guess
+        with patch.object(itemsets, "guess", guess):
             self.engine.prepare(is_idle=True)
         self.publish()
 
     @rule()
     def publish(self):
-        result, window = self.engine.result(), self.model.window(**self.extent)
+        result = self.engine.result()
+        window, longest = shaped(self.model, self.extent, self.shape, result.bins, None), self.view.max_length
         asked = oracle.min_count_for(len(window), self.options["min_support"], self.options["min_count"])
-        stated = oracle.within_budget(window, asked, self.options["min_confidence"], *self.budget)
-        frequent = oracle.itemsets(window, *stated)
+        stated = oracle.within_budget(window, asked, self.options["min_confidence"], *self.budget, longest)
+        frequent = {items: n for items, n in oracle.itemsets(window, *stated).items() if is_allowed(items, self.shape)}
         expected = oracle.rules(frequent, self.options["min_confidence"])
-        assert (result.min_count, result.max_length, result.limited) == (*stated, stated != (asked, None))
+        assert (result.min_count, result.max_length, result.limited) == (*stated, stated != (asked, longest))
         assert result.rules.frequent.baskets == len(window)
         assert oracle.as_itemsets(Itemsets.of(result.rules.frequent)) == frequent
         assert oracle.as_rules(result.rules) == expected

@@ -9,8 +9,8 @@ import numba
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamarm.formats import tokens
-from streamarm.formats.bulk import LEAST_BYTES
+from streamarm.events import tokens
+from streamarm.events.bulk import LEAST_BYTES
 from tests.fuzz.targets import in_bulk
 from tests.support import data
 

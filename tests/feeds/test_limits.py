@@ -8,9 +8,8 @@ import msgpack
 import pytest
 
 from streamarm.errors import InputError
-from streamarm.formats import events
-from streamarm.formats.events import now_us
-from streamarm.formats.limits import (
+from streamarm.events import decoding
+from streamarm.events.limits import (
     MAX_ATTRS,
     MAX_BODY_BYTES,
     MAX_CONTAINERS,
@@ -19,6 +18,7 @@ from streamarm.formats.limits import (
     MAX_ITEMS_PER_BASKET,
     MAX_TEXT_LENGTH,
 )
+from streamarm.times import now_us
 from tests.feeds.test_mappings import feed_of
 
 GOOD = {"items": ['a "[{\\']}
@@ -30,7 +30,7 @@ def through_feed(body, arrival_us):
 
 
 def lines_through_feed(body, arrival_us):
-    return FEED.decode(events.lines_of(body), arrival_us, is_one_body=True)
+    return FEED.decode(decoding.lines_of(body), arrival_us, is_one_body=True)
 
 
 def nested(levels):
@@ -51,9 +51,9 @@ def test_an_event_at_a_limit_is_accepted_and_one_past_it_is_not(event_of, limit)
     batch = [event_of(limit), event_of(limit + 1), GOOD]
     records = [json.dumps(event).encode() for event in batch]
     for decoded in (
-        events.from_json(json.dumps(batch).encode(), now_us()),
-        events.from_msgpack(msgpack.packb(batch), now_us()),
-        events.from_records(records, now_us()),
+        decoding.from_json(json.dumps(batch).encode(), now_us()),
+        decoding.from_msgpack(msgpack.packb(batch), now_us()),
+        decoding.from_records(records, now_us()),
         FEED.decode(records, now_us()),
     ):
         [rejection] = decoded.rejections
@@ -64,8 +64,8 @@ def test_an_event_at_a_limit_is_accepted_and_one_past_it_is_not(event_of, limit)
 def test_no_depth_takes_the_batch_down():
     good = json.dumps(GOOD).encode()
     for batch in (
-        events.from_json(b"[%b, %b%b, %b] \n" % (good, b"[" * 100_000, b"]" * 100_000, good), now_us()),
-        events.from_msgpack(
+        decoding.from_json(b"[%b, %b%b, %b] \n" % (good, b"[" * 100_000, b"]" * 100_000, good), now_us()),
+        decoding.from_msgpack(
             b"\x93%b%b\x90%b" % (msgpack.packb(GOOD), b"\x91" * 100_000, msgpack.packb(GOOD)), now_us()
         ),
     ):
@@ -78,17 +78,17 @@ def repeated(start, piece, end):
 
 MANY = MAX_CONTAINERS + 1
 FLOODS = {
-    "events": (events.from_json, lambda: repeated(b"[", b"{},", b"{}]")),
-    "lines": (events.from_ndjson, lambda: repeated(b"", b"{}\n", b"")),
-    "msgpack events": (events.from_msgpack, lambda: b"\xdd" + MANY.to_bytes(4) + b"\x80" * MANY),
-    "nesting": (events.from_json, lambda: repeated(b"", b"[", b"")),
-    "items": (events.from_json, lambda: repeated(b'[{"items": [', b'"ab",', b"1]}]")),
+    "events": (decoding.from_json, lambda: repeated(b"[", b"{},", b"{}]")),
+    "lines": (decoding.from_ndjson, lambda: repeated(b"", b"{}\n", b"")),
+    "msgpack events": (decoding.from_msgpack, lambda: b"\xdd" + MANY.to_bytes(4) + b"\x80" * MANY),
+    "nesting": (decoding.from_json, lambda: repeated(b"", b"[", b"")),
+    "items": (decoding.from_json, lambda: repeated(b'[{"items": [', b'"ab",', b"1]}]")),
     "attributes": (
-        events.from_json,
+        decoding.from_json,
         lambda: b'{"attrs": {%b"a":1}}' % b"".join(b'"%d":1,' % n for n in range(500_000)),
     ),
-    "a name": (events.from_json, lambda: repeated(b'{"items": ["', b"a", b'"]}')),
-    "a feed's messages": (through_feed, lambda: repeated(events.BOM + b"[", b'"ab",', b"1]")),
+    "a name": (decoding.from_json, lambda: repeated(b'{"items": ["', b"a", b'"]}')),
+    "a feed's messages": (through_feed, lambda: repeated(decoding.BOM + b"[", b'"ab",', b"1]")),
     "a feed's items": (through_feed, lambda: repeated(b'{"items": [', b'"ab",', b"1]}")),
     "a feed's arrays": (through_feed, lambda: b'{"a": [%b1]}' % (b"[%b[]]," % (b"[]," * 3000) * 2000)),
     "a feed's msgpack": (through_feed, lambda: msgpack.packb({"a": [[[]] * 3000] * 2000})),

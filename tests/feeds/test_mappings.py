@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamarm.errors import InputError
-from streamarm.feeds.feed import Feed
-from streamarm.feeds.mapping import mapping_of
-from streamarm.feeds.paths import compiled
-from streamarm.formats.events import now_us
+from streamarm.events.feeds.feed import Feed
+from streamarm.events.feeds.mapping import mapping_of
+from streamarm.events.feeds.paths import compiled
+from streamarm.times import now_us
 from tests.files.support import command, saved
 
 CONFIG = """

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamarm.formats import events
-from streamarm.formats.events import now_us
+from streamarm.events import decoding
+from streamarm.times import now_us
 from tests.feeds import samples
 
 _examples = count()
@@ -28,9 +28,9 @@ _BAD = [7, "tea", {}, {"void": True}, {"items": [[1]]}, {"items": [], "ts": 1e15
 _BAD.append({"items": [], "deep": json.loads("[" * 70 + "]" * 70)})
 _mixed = st.lists(_good | _good | _parts | st.sampled_from(_BAD), min_size=1, max_size=8)
 _ENCODINGS = {
-    "application/json": (json.dumps, events.from_json),
-    "application/x-ndjson": (lambda batch: "\n".join(map(json.dumps, batch)), events.from_ndjson),
-    "application/msgpack": (msgpack.packb, events.from_msgpack),
+    "application/json": (json.dumps, decoding.from_json),
+    "application/x-ndjson": (lambda batch: "\n".join(map(json.dumps, batch)), decoding.from_ndjson),
+    "application/msgpack": (msgpack.packb, decoding.from_msgpack),
 }
 
 
@@ -38,7 +38,7 @@ _ENCODINGS = {
 def test_every_encoding_rejects_the_bad_events_and_no_others(batch):
     bad = [at for at, event in enumerate(batch) if event in _BAD]
     records = [json.dumps(event).encode() if at % 2 else msgpack.packb(event) for at, event in enumerate(batch)]
-    decoded = [events.from_records(records, now_us())]
+    decoded = [decoding.from_records(records, now_us())]
     for encode, decode in _ENCODINGS.values():
         body = encode(batch)
         decoded.append(decode(body.encode() if isinstance(body, str) else body, now_us()))

@@ -6,8 +6,9 @@ import msgpack
 import pytest
 
 import streamarm
-from streamarm.feeds.mapping import presets
-from streamarm.formats.events import Line, now_us
+from streamarm.events.event import Line
+from streamarm.events.feeds.mapping import presets
+from streamarm.times import now_us
 from tests.feeds import samples
 from tests.feeds.samples import CUSTOMER, EMAIL, SAMPLES, STREET
 from tests.feeds.test_mappings import feed_of

@@ -35,7 +35,7 @@ def test_every_form_gives_the_same_catalogue_and_taxonomy(tmp_path, form):
     catalogue = read_catalogue(source)
     assert catalogue.display_names == {"007": "Thé, vert", "NA": "Jam", "17850": "Scones"}
     assert sorted(catalogue.members("shelf=B")) == ["17850", "NA"]
-    assert read_taxonomy(source).table.rows == {product: rest for product, *rest in PRODUCTS[1:]}
+    assert read_taxonomy(source).rows == {product: rest for product, *rest in PRODUCTS[1:]}
 
 
 @pytest.mark.parametrize(

@@ -15,19 +15,19 @@ import numpy as np
 import pandas as pd
 
 from streamarm.errors import InputError, StreamarmError
-from streamarm.feeds.feed import Feed
-from streamarm.feeds.mapping import mapping_of
+from streamarm.events import bulk
+from streamarm.events import decoding as formats
+from streamarm.events.building import NotPlain, block_of_baskets, block_of_events, event_json
+from streamarm.events.feeds.feed import Feed
+from streamarm.events.feeds.mapping import mapping_of
+from streamarm.events.outline import outline
 from streamarm.files.catalogues import read_catalogue, read_taxonomy
 from streamarm.files.contents import contents_of
 from streamarm.files.options import reading_of
 from streamarm.files.records import records
 from streamarm.files.sources import read
-from streamarm.formats import FORMAT, bulk
-from streamarm.formats import events as formats
-from streamarm.formats.blocks import NotPlain, block_of_baskets, block_of_events, event_json
-from streamarm.formats.outline import outline
-from streamarm.formats.parts import Assembler
-from streamarm.formats.stored import pack_block, unpack_block
+from streamarm.log.schema import pack_block, unpack_block
+from streamarm.publish.wire import WIRE_FORMAT, Assembler
 from streamarm.rules.query import Query
 from streamarm.subscribing.replica import Replica
 from tests.feeds.samples import SAMPLES
@@ -130,7 +130,7 @@ def updates(data):
 
 
 def _part(kind, version, **fields):
-    header = {"format": FORMAT, "type": kind, "version": version, "id": f"log-{version}", "part": 1, "parts": 1}
+    header = {"format": WIRE_FORMAT, "type": kind, "version": version, "id": f"log-{version}", "part": 1, "parts": 1}
     return json.dumps(header | {"baskets": 9, "limited": False, "frequent_items": 3} | fields).encode()
 
 

@@ -7,8 +7,8 @@ import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
-from streamarm.services.http.app import application
-from streamarm.services.http.probes import Probes
+from streamarm.roles.app import all_routes, application
+from streamarm.roles.probes import Probes
 from tests.page.shop import BASKETS
 from tests.support.servers import Daemon, eventually
 
@@ -36,9 +36,9 @@ def operations(description):
 
 def test_it_is_valid_and_describes_every_route(description):
     validate(description)
-    feed = SimpleNamespace(mapping=SimpleNamespace(signature_header=None))
-    settings = SimpleNamespace(feeds={"shop": feed}, roles={"api"})
-    routes = application(settings, Probes(None, None, None, ()), object(), None, None).router.routes()
+    feeds = {"shop": SimpleNamespace(mapping=SimpleNamespace(signature_header=None))}
+    settings = SimpleNamespace(feeds=feeds, roles={"api", "ingest"})
+    routes = application(settings, all_routes(feeds, Probes(None, None, None, ()), None, None, None)).router.routes()
     served = {
         (route.method.lower(), re.sub(r"(/static/|/feeds/).*", r"\1{name}", route.resource.canonical))
         for route in routes

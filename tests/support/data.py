@@ -4,7 +4,9 @@ import csv
 import gzip
 import os
 import random
+import re
 import shutil
+import subprocess
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -17,8 +19,38 @@ def missing(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-def program(*names):
-    return next(filter(None, map(shutil.which, names)), None) or missing(f"{names[0]} is not on PATH")
+# What a program's version must look like, where an older one cannot do the job.
+_VERSIONS = {
+    "redis-server": r"v=([7-9]|\d\d+)\.",
+    "java": r"\A\S+ (1[7-9]|[2-9]\d)\b",
+    **dict.fromkeys(("docker compose", "docker-compose"), r"Compose version (?!v?1\.)"),
+    "prometheus": r"version ([2-9]|\d\d+)\.",
+}
+
+
+def works(command):
+    """Being on PATH is not enough: `docker` may lack its plugin, and `java` or `chromium` may be a mere stub."""
+    try:
+        done = subprocess.run(
+            [*command.split(), "version" if "compose" in command else "--version"],
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return not done.returncode and bool(re.search(_VERSIONS.get(command, ""), done.stdout + done.stderr))
+
+
+@cache
+def command_of(*choices):
+    """The words of the first that works."""
+    name, *words = (next(filter(works, choices), None) or missing(f"no working {choices[0]} is on PATH")).split()
+    return [shutil.which(name), *words]
+
+
+def program(*choices):
+    return command_of(*choices)[0]
 
 
 def dataset(name):

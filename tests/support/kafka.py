@@ -1,6 +1,7 @@
 """Apache Kafka on loopback, and plain clients for it."""
 
 import asyncio
+import os
 import socket
 import subprocess
 import sys
@@ -11,10 +12,17 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError
 
+from tests.support.data import missing, program
 from tests.support.servers import Process, free_port
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = [sys.executable, str(ROOT / "scripts/kafka.py")]
+
+
+def require_kafka():
+    program("java")
+    if (fetched := subprocess.run([*SCRIPT, "fetch"], capture_output=True, text=True)).returncode:
+        missing(f"Kafka cannot be fetched: {fetched.stderr.strip().rpartition(os.linesep)[2]}")
 
 
 class Kafka(Process):

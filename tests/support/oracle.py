@@ -79,10 +79,10 @@ def maximal(frequent):
     return {s: n for s, n in frequent.items() if not any(set(s) < set(t) for t in frequent)}
 
 
-def within_budget(baskets, min_count, min_confidence, max_itemsets, max_rules):
+def within_budget(baskets, min_count, min_confidence, max_itemsets, max_rules, max_length=None):
     """The first of: as asked, ever shorter down to pairs, ever higher counts. Returns (min_count, max_length)."""
-    longest = max(map(len, itemsets(baskets, min_count)), default=0)
-    choices = [(min_count, None), *((min_count, length) for length in range(longest - 1, 1, -1))]
+    longest = max(map(len, itemsets(baskets, min_count, max_length)), default=0)
+    choices = [(min_count, max_length), *((min_count, length) for length in range(longest - 1, 1, -1))]
     choices += [(count, 2) for count in range(min_count + 1, len(baskets) + 2)]
     for choice in choices:
         frequent = itemsets(baskets, *choice)

@@ -1,0 +1,1 @@
+"""What tills send, and the block of columns that it becomes."""

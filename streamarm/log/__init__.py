@@ -1,0 +1,1 @@
+"""The accepted events in order, and what each one means."""

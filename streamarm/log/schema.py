@@ -1,0 +1,52 @@
+"""The log's values, as they are stored. An `Any` is an array."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamarm.events.block import Block
+from streamarm.log.ledger import LogStart, Mark
+from streamarm.store.packing import pack, unpack
+
+
+class _Block(msgspec.Struct, omit_defaults=True):
+    names: list[str]
+    items: Any
+    sizes: Any
+    versions: Any
+    voids: Any
+    times_us: Any
+    arrivals_us: Any
+    stripped_digests: Any
+    quantities: Any = None
+    ids: list[str | None] | None = None
+    lines: list[str | None] | None = None
+    attrs: list[dict[str, Any] | None] | None = None
+
+
+class _Start(msgspec.Struct):
+    mark: dict[str, Any]
+    total: int
+    repeats: Any
+
+
+def pack_block(block: Block) -> bytes:
+    stored = _Block(**{name: getattr(block, name) for name in _Block.__struct_fields__})
+    if not block.quantities.strides[0] or (block.quantities == 1).all():
+        stored.quantities = None
+    return pack(stored)
+
+
+def unpack_block(data: bytes) -> Block:
+    columns = msgspec.structs.asdict(unpack(data, _Block))
+    return Block.of(**{name: column for name, column in columns.items() if column is not None})
+
+
+def pack_start(start: LogStart) -> bytes:
+    return pack(_Start(start.mark._asdict(), len(start.repeats), np.packbits(start.repeats)))
+
+
+def unpack_start(data: bytes) -> LogStart:
+    stored = unpack(data, _Start)
+    return LogStart(Mark(**stored.mark), np.unpackbits(stored.repeats, count=stored.total).view(np.bool_))

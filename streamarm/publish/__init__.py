@@ -1,0 +1,1 @@
+"""Versions, and how they reach readers."""

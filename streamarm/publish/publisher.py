@@ -1,0 +1,140 @@
+"""A miner's writes of versions and status, for its view or for a member of it."""
+
+import logging
+import time
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamarm.publish.status import add_to, status_from
+from streamarm.publish.update_stream import FIRST_SNAPSHOT_PART
+from streamarm.publish.updates import delta_header, parts
+from streamarm.publish.version import Version, pack_version, unpack_version
+from streamarm.publish.wire import WIRE_FORMAT
+from streamarm.rules.delta import delta, matching
+from streamarm.rules.result import Result
+from streamarm.store.lease import Lease
+from streamarm.store.packing import Unreadable
+
+BYTES_BETWEEN_SNAPSHOTS = 16 << 20
+SNAPSHOTS_KEPT_FOR_KAFKA = 8
+HISTORY_POINTS = 60
+HISTORY_BYTES = 16 << 20
+
+log = logging.getLogger(__name__)
+
+_PUBLISH = f"""
+local target, updates = unpack(KEYS)
+local sequence, keep_from, field_total, channel, name = unpack(ARGV, 1, 5)
+local last = tonumber(redis.call('HGET', leased, 'sequence'))
+if last >= tonumber(sequence) then return end
+if last + 1 < tonumber(sequence) then return 'fenced' end
+local first_entry = 6 + 2 * field_total
+for i = first_entry, #ARGV, 6 do
+  redis.call('XADD', updates, ARGV[i], 'format', {WIRE_FORMAT}, 'type', ARGV[i + 1], 'version', ARGV[i + 2],
+             'part', ARGV[i + 3], 'parts', ARGV[i + 4], 'data', ARGV[i + 5])
+end
+if keep_from ~= '' then redis.call('XTRIM', updates, 'MINID', keep_from) end
+redis.call('HSET', leased, 'sequence', sequence)
+redis.call('HSET', target, unpack(ARGV, 6, first_entry - 1))
+redis.call('PUBLISH', channel, name)
+"""
+
+_REMEMBER = f"""
+local current = redis.call('HGET', leased, 'current')
+if current and current ~= redis.call('LINDEX', KEYS[1], -1) then
+  redis.call('RPUSH', KEYS[1], current)
+  redis.call('LTRIM', KEYS[1], -math.max(math.min({HISTORY_POINTS}, math.floor(ARGV[1] / #current)), 2), -1)
+end
+"""
+
+
+def snapshot_spacing(lease: Lease, views: int) -> int:
+    """The streams must never be what fills a small Redis."""
+    memory_limit = int(lease.client.info("memory")["maxmemory"])
+    return min(BYTES_BETWEEN_SNAPSHOTS, memory_limit // 64 // views or BYTES_BETWEEN_SNAPSHOTS)
+
+
+class Publisher:
+    """The stream holds two snapshots, with the deltas that follow each; a few more while Kafka has yet to get them."""
+
+    def __init__(self, lease: Lease, name: str, settings: str, spacing: int, *, is_relayed: bool = False) -> None:
+        self._lease, self._name, self._settings, self._is_relayed = lease, name, settings, is_relayed
+        self.spacing = spacing
+        stored: Any = lease.client.hgetall(lease.keys.view(name))
+        self.number = int(stored.get(b"version", 0))
+        self.position = int(stored.get(b"position", 0))
+        self.status = status_from(stored.get(b"status"))
+        self._snapshots = [int(number) for number in stored.get(b"snapshots", b"").split()]
+        self._bytes_to_snapshot = int(stored.get(b"bytes_to_snapshot", 0))
+        self._is_of_our_settings = stored.get(b"settings") == settings.encode()
+        self.version: Version | None = None
+        try:
+            self.version = unpack_version(stored[b"current"]) if self.number else None
+        except Unreadable as error:
+            log.warning("view %s: %s; subscribers will get a snapshot", name, error)
+
+    @property
+    def result(self) -> Result | None:
+        """The last one, if it was mined with our settings."""
+        return self.version.result if self.version and self._is_of_our_settings else None
+
+    def publish(self, version: Version, position: int, **fields: Any) -> None:
+        """Advance the view to `position`, with `version` unless it says nothing new, all in one step."""
+        entries: list[Any] = []
+        keep_from, old = "", self.version
+        if not (old and self._is_of_our_settings and version.says_the_same_as(old)):
+            entries = self._delta_entries(old, version)
+            if old is None or self._bytes_to_snapshot <= 0:
+                pieces = parts("snapshot", version.header, {"rules": version.result.rules})
+                entries += _entries("snapshot", version.number, FIRST_SNAPSHOT_PART, pieces)
+                self._snapshots = [*self._snapshots_to_keep(), version.number]
+                keep_from = f"{self._snapshots[0]}-{FIRST_SNAPSHOT_PART}"
+                self._bytes_to_snapshot = max(self.spacing, sum(map(len, pieces)))
+            self.version, self.number, self._is_of_our_settings = version, version.number, True
+            fields |= {
+                "version": version.number,
+                "id": version.id,
+                "current": pack_version(version),
+                "snapshots": " ".join(map(str, self._snapshots)),
+                "bytes_to_snapshot": self._bytes_to_snapshot,
+            }
+        fields |= {"position": position, "settings": self._settings, "status": msgspec.json.encode(self.status)}
+        lease, keys = self._lease, self._lease.keys
+        lease.sequence += 1
+        arguments = [lease.sequence, keep_from, len(fields), keys.views, self._name]
+        arguments += [*(part for field in fields.items() for part in field), *entries]
+        lease.run(_PUBLISH, [keys.view(self._name), keys.updates(self._name)], arguments)
+        self.position = position
+
+    def remember(self) -> None:
+        """Add the current version to the history."""
+        self._lease.run(_REMEMBER, [self._lease.keys.history(self._name)], [min(HISTORY_BYTES, self.spacing)])
+
+    def _delta_entries(self, old: Version | None, new: Version) -> list[Any]:
+        """This is also where each rule learns since when it has been strong."""
+        rules = new.result.rules
+        since = rules.known["since"] = np.full(len(rules), int(time.time()))
+        if old is None:
+            return []
+        kept_old, kept_new = matching(old.result.rules, rules)
+        since[kept_new] = old.result.rules.known["since"][kept_old]
+        lists = delta(old.result.rules, rules, (kept_old, kept_new))._asdict()
+        add_to(self.status["churn"], {key: len(found) for key, found in lists.items()})
+        pieces = parts("delta", delta_header(old.header, new.header), lists)
+        self._bytes_to_snapshot -= sum(map(len, pieces))
+        return _entries("delta", new.number, 0, pieces)
+
+    def _snapshots_to_keep(self) -> list[int]:
+        if not self._is_relayed:
+            return self._snapshots[-1:]
+        relayed = int(self._lease.client.hget(self._lease.keys.view(self._name), "relayed") or 0)
+        return self._snapshots[max(bisect_right(self._snapshots, relayed) - 1, 0) :][1 - SNAPSHOTS_KEPT_FOR_KAFKA :]
+
+
+def _entries(kind: str, number: int, first_id: int, pieces: Sequence[bytes]) -> list[Any]:
+    rows = [(f"{number}-{first_id + at}", kind, number, at + 1, len(pieces), part) for at, part in enumerate(pieces)]
+    return [value for row in rows for value in row]

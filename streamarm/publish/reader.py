@@ -1,0 +1,88 @@
+"""Read what a view's miner has published."""
+
+import time
+from collections.abc import AsyncIterator
+from typing import Any, NamedTuple
+
+import redis.asyncio
+
+from streamarm.publish.status import MinerStatus, status_from
+from streamarm.publish.update_stream import UpdateStream
+from streamarm.store.keys import Keys
+
+# A member of a split view is as far as that view, whenever no member is due to be mined.
+_PROGRESS = """#!lua flags=no-writes
+local own = redis.call('HMGET', KEYS[1], 'version', 'id', 'position', 'settings')
+local whole = redis.call('HMGET', KEYS[2], 'holder_settings', 'expires_ms', 'members_due', 'position')
+local is_mined = whole[2] and tonumber(whole[2]) > redis.call('TIME')[1] * 1000
+return {own[1] or 0, own[2] or '', whole[3] == '0' and whole[4] or own[3] or 0, redis.call('HGET', KEYS[3], 'end') or 0,
+        own[4] and own[4] == whole[1] and 1 or 0, is_mined and 1 or 0}
+"""
+
+
+class Progress(NamedTuple):
+    """`is_current` says that the version was mined with the settings of the view's present miner."""
+
+    version: int
+    version_id: str
+    position: int
+    log_end: int
+    is_current: bool
+    has_miner: bool
+
+    @property
+    def lag(self) -> int:
+        return self.log_end - self.position
+
+
+class ViewReader:
+    def __init__(self, client: redis.asyncio.Redis, keys: Keys, name: str) -> None:
+        self._client, self._keys, self.name = client, keys, name
+        self._whole, _, self._member = name.partition("/")
+        self.updates = UpdateStream(client, keys, name)
+        self._progress = client.register_script(_PROGRESS)
+
+    async def progress(self) -> Progress:
+        keys = [self._keys.view(self.name), self._keys.view(self._whole), self._keys.log]
+        version, version_id, position, end, *flags = await self._progress(keys)
+        return Progress(int(version), version_id.decode(), int(position), int(end), bool(flags[0]), bool(flags[1]))
+
+    async def packed_version(self) -> Any:
+        return await self._client.hget(self._keys.view(self.name), "current")
+
+    async def status(self) -> tuple[MinerStatus, int | None]:
+        """The miner's status, and the position of its last checkpoint."""
+        status, checkpoint = await self._client.hmget(self._keys.view(self.name), ["status", "checkpoint_position"])
+        return status_from(status), None if checkpoint is None else int(checkpoint)
+
+    async def hurry(self) -> None:
+        """Ask the miner to skip its pause between versions."""
+        await self._client.publish(self._keys.wanted(self._whole), self._member)
+
+    async def exists(self) -> bool:
+        """Whether a split view has this member."""
+        return bool(await self._client.sismember(self._keys.members(self._whole), self.name))
+
+    async def members(self) -> list[str]:
+        names: Any = await self._client.smembers(self._keys.members(self.name))
+        return sorted(map(bytes.decode, names))
+
+    async def history(self) -> Any:
+        return await self._client.lrange(self._keys.history(self.name), 0, -1)
+
+
+async def view_names(client: redis.asyncio.Redis, keys: Keys) -> list[str]:
+    names: Any = await client.smembers(keys.views)
+    return sorted(map(bytes.decode, names))
+
+
+async def advances(client: redis.asyncio.Redis, keys: Keys) -> AsyncIterator[str | None]:
+    """The name of each view that advances, and None at least every second, since a message can be lost."""
+    async with client.pubsub() as listener:
+        await listener.subscribe(keys.views)
+        while True:
+            deadline = time.monotonic() + 1
+            while (left := deadline - time.monotonic()) > 0:
+                if message := await listener.get_message(timeout=left):
+                    yield message["data"].decode() if message["type"] == "message" else None
+            yield None

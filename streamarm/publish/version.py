@@ -1,0 +1,146 @@
+"""A published version: its header, which names the window and thresholds, and its rules."""
+
+import secrets
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from streamarm.mining.trie import Counted, build
+from streamarm.models.engine import Engine
+from streamarm.models.schema import StoredTrie
+from streamarm.publish.wire import Header, WindowEdges
+from streamarm.rules.frequent import Frequent
+from streamarm.rules.generate import strong_rules
+from streamarm.rules.result import Result
+from streamarm.rules.ruleset import Rules
+from streamarm.store.packing import Unreadable, pack, unpack
+from streamarm.times import NO_TIME, now_us, timestamp
+
+
+class _StoredItemsets(StoredTrie):
+    broader: Any
+    needed: Any
+
+    @classmethod
+    def of(cls, sets: Frequent) -> Self:
+        return cls(sets.parent, sets.item, sets.counts, list(sets.names), sets.broader, sets.needed)
+
+    def frequent(self) -> Frequent:
+        frequent = Frequent(Counted(build(self.parent, self.item)[0], self.counts), self.names)
+        frequent.broader, frequent.needed = self.broader, self.needed
+        return frequent
+
+
+class _StoredTable(msgspec.Struct):
+    itemsets: _StoredItemsets
+    nodes: list[Any]
+    known: dict[str, Any]
+    extras: tuple[str, ...]
+
+
+class _StoredVersion(msgspec.Struct, rename={"tables": "related"}):
+    """Strong rules are left out: deriving them again is quicker than reading them."""
+
+    header: Header
+    min_confidence: str
+    itemsets: _StoredItemsets
+    since: Any
+    fitted_to: int
+    tables: dict[str, _StoredTable]
+
+
+@dataclass(frozen=True)
+class Version:
+    """A number can come twice, after a failover or in a rebuilt store. An id cannot."""
+
+    header: Header
+    min_confidence: Fraction
+    result: Result
+
+    @classmethod
+    def of(cls, engine: Engine, result: Result, number: int, log_id: str, name: str) -> "Version":
+        view, sets = engine.view, result.rules.sets
+        header = Header(
+            version=number,
+            id=f"{log_id}-{number}-{secrets.token_hex(4)}",
+            at=timestamp(now_us()),
+            view=name,
+            log=log_id,
+            baskets=sets.baskets,
+            frequent_items=sets.item_total,
+            min_count=result.min_count,
+            min_confidence=float(view.min_confidence),
+            max_length=result.max_length,
+            max_consequent=view.max_consequent,
+            limited=result.limited,
+            window=_window(engine),
+        )
+        if view.supports:
+            header["min_support"] = float(view.support)
+            header["supports"] = {key: float(support) for key, support in view.supports.items()}
+        if result.bins:
+            header["bins"] = {key: list(edges) for key, edges in result.bins.items()}
+        return cls(header, view.min_confidence, result)
+
+    @property
+    def number(self) -> int:
+        return self.header["version"]
+
+    @property
+    def id(self) -> str:
+        return self.header["id"]
+
+    def says_the_same_as(self, other: "Version") -> bool:
+        mine, theirs = self.result, other.result
+        return mine is theirs or (
+            self._summary() == other._summary() and not mine.rules.frequent.differences(theirs.rules.frequent)
+        )
+
+    def _summary(self) -> object:
+        stated = {key: value for key, value in self.header.items() if key not in ("version", "id", "at")}
+        sizes = {name: len(rules) for name, rules in self.result.tables.items()}
+        return stated, self.min_confidence, len(self.result.rules), sizes
+
+
+def pack_version(version: Version) -> bytes:
+    result = version.result
+    tables = {
+        name: _StoredTable(_StoredItemsets.of(rules.frequent), list(rules.nodes), rules.known, rules.extras)
+        for name, rules in result.tables.items()
+    }
+    itemsets, since = _StoredItemsets.of(result.rules.frequent), result.rules.known["since"]
+    return pack(_StoredVersion(version.header, str(version.min_confidence), itemsets, since, result.fitted_to, tables))
+
+
+def unpack_version(data: bytes) -> Version:
+    stored = unpack(data, _StoredVersion)
+    header, confidence = stored.header, Fraction(stored.min_confidence)
+    rules = strong_rules(stored.itemsets.frequent(), confidence, header["max_consequent"], len(stored.since))
+    if rules is None or len(rules) != len(stored.since):
+        raise Unreadable("a stored version does not yield the rules that it states")
+    rules.known["since"] = stored.since
+    tables = {
+        name: Rules(each.itemsets.frequent(), np.array(each.nodes), **each.known).with_measures(*each.extras)
+        for name, each in stored.tables.items()
+    }
+    bins = {name: tuple(edges) for name, edges in header.get("bins", {}).items()}
+    thresholds = header["min_count"], header["max_length"], header["limited"]
+    return Version(header, confidence, Result(rules, *thresholds, tables, bins, stored.fitted_to))
+
+
+def unpack_itemsets(data: bytes) -> tuple[Header, Frequent]:
+    stored = unpack(data, _StoredVersion)
+    return stored.header, stored.itemsets.frequent()
+
+
+def _window(engine: Engine) -> WindowEdges:
+    span, now, missing = engine.view.window, engine.ledger.now, engine.window.missing_up_to
+    edges: list[Any] = [max(now.places - span.size, 0), now.places, missing]
+    if span.unit == "time":
+        times = now.newest_us - span.size, now.newest_us, missing
+        edges = [None if now.newest_us == NO_TIME or time is None else timestamp(time) for time in times]
+    after, until, complete_after = edges
+    return WindowEdges(size=str(span), position=now.position, after=after, until=until, complete_after=complete_after)

@@ -1,0 +1,1 @@
+"""The API role: from versions to readers."""

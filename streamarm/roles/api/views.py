@@ -1,0 +1,58 @@
+"""The views that this process has been asked about. It learns of views from Redis, so it needs no settings for them."""
+
+import asyncio
+from contextlib import suppress
+
+import redis
+import redis.asyncio
+
+from streamarm.errors import InputError
+from streamarm.log.inbox import Inbox
+from streamarm.log.offsets import Offsets
+from streamarm.publish.reader import ViewReader, advances, view_names
+from streamarm.roles.api.documents import Documents
+from streamarm.roles.api.view_cache import ViewCache
+from streamarm.rules.catalogue import Catalogue
+from streamarm.store.keys import Keys
+from streamarm.views.spec import DEFAULT_VIEW
+
+
+class NoSuchView(InputError):
+    pass
+
+
+class Views:
+    def __init__(self, client: redis.asyncio.Redis, keys: Keys, catalogue: Catalogue | None) -> None:
+        self.catalogue, self.documents = catalogue, Documents()
+        self._client, self._keys, self.inbox = client, keys, Inbox(client, keys)
+        self.offsets = Offsets(client, keys)
+        self._views: dict[str, ViewCache] = {}
+
+    async def names(self) -> list[str]:
+        return await view_names(self._client, self._keys) or [DEFAULT_VIEW]
+
+    async def of(self, name: str, *, wait: bool = False) -> ViewCache:
+        if name not in self._views:
+            reader = ViewReader(self._client, self._keys, name)
+            if wait and "/" in name:
+                await (await self.of(name.partition("/")[0])).latest(wait=True)
+            if name not in (names := await self.names()) and not ("/" in name and await reader.exists()):
+                raise NoSuchView(f"there is no view {name!r}; the views are {', '.join(names)}")
+            self._views.setdefault(name, ViewCache(reader, self.inbox))
+        return self._views[name]
+
+    async def run(self) -> None:
+        while True:
+            with suppress(redis.RedisError):
+                async for name in advances(self._client, self._keys):
+                    self._wake(name)
+            await asyncio.sleep(0.2)
+            self._wake(None)
+
+    def close(self) -> None:
+        for cache in self._views.values():
+            cache.close()
+
+    def _wake(self, name: str | None) -> None:
+        for cache in self._views.values() if name is None else filter(None, [self._views.get(name)]):
+            cache.wake()

@@ -1,0 +1,115 @@
+"""The routes, and how failures become answers."""
+
+import logging
+import time
+from collections.abc import Iterable, Mapping
+from functools import cache, partial
+from typing import Any
+
+import redis
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+
+from streamarm.errors import InputError, StreamarmError
+from streamarm.events.event import Event
+from streamarm.events.feeds.feed import Feed
+from streamarm.events.limits import MAX_BODY_BYTES
+from streamarm.log.appending import Overloaded
+from streamarm.log.dead_letters import DeadLetters
+from streamarm.roles import metrics
+from streamarm.roles.api import page
+from streamarm.roles.api.dead_letters import delete_dead_letter, get_dead_letters
+from streamarm.roles.api.history import get_history
+from streamarm.roles.api.queries import get_itemsets, get_recommendations, get_rules
+from streamarm.roles.api.status import get_status
+from streamarm.roles.api.updates import get_updates
+from streamarm.roles.api.views import NoSuchView, Views
+from streamarm.roles.http import access
+from streamarm.roles.http.openapi import described
+from streamarm.roles.http.responses import json_response
+from streamarm.roles.http.routes import Route
+from streamarm.roles.ingest.commit import GroupCommit
+from streamarm.roles.ingest.http_source import post_events, post_feed
+from streamarm.roles.probes import Probes
+from streamarm.roles.settings import Settings
+from streamarm.web import FILES
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A request that is not HTTP gets its 400 before any middleware, and deserves no traceback in the log."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
+@web.middleware
+async def _measure(request: web.Request, handler: Handler) -> web.StreamResponse:
+    started, resource = time.perf_counter(), request.match_info.route.resource
+    response = await handler(request)
+    # A path that a caller made up must not become a series.
+    route = "/" if request.path in page.PATHS else resource.canonical if resource else "unknown"
+    metrics.REQUESTS.labels(route, response.status).inc()
+    if route != "/v1/updates":
+        metrics.REQUEST_SECONDS.labels(route).observe(time.perf_counter() - started)
+    return response
+
+
+def all_routes(
+    feeds: Mapping[str, Feed], probes: Probes, commit: GroupCommit, views: Views, letters: DeadLetters
+) -> list[Route]:
+    async def get_openapi(_request: web.Request) -> dict[str, Any]:
+        """This description."""
+        return description()
+
+    events, messages = Event | list[Event], dict[str, Any] | list[dict[str, Any]]
+    routes = [
+        Route("postEvents", "POST", "/v1/events", "ingest", partial(post_events, commit), body=events),
+        Route("postFeed", "POST", "/v1/feeds/{name}", "ingest", partial(post_feed, commit, feeds), feeds, messages),
+        Route("getRules", "GET", "/v1/rules", "api", partial(get_rules, views)),
+        Route("getItemsets", "GET", "/v1/itemsets", "api", partial(get_itemsets, views)),
+        Route("recommend", "GET", "/v1/recommend", "api", partial(get_recommendations, views)),
+        Route("getHistory", "GET", "/v1/history", "api", partial(get_history, views)),
+        Route("getStatus", "GET", "/v1/status", "api", partial(get_status, views)),
+        Route("getUpdates", "GET", "/v1/updates", "api", partial(get_updates, views)),
+        Route("getDeadLetters", "GET", "/v1/dead-letters", "api", partial(get_dead_letters, letters)),
+        Route("deleteDeadLetter", "DELETE", "/v1/dead-letters", "api", partial(delete_dead_letter, letters)),
+        Route("getMetrics", "GET", "/metrics", None, probes.metrics),
+        Route("getHealth", "GET", "/healthz", None, probes.health),
+        Route("getReadiness", "GET", "/readyz", None, probes.readiness),
+        Route("getOpenApi", "GET", "/openapi.json", None, get_openapi),
+        Route("getPage", "GET", "/", "api", page.get_page),
+        Route("getPageFile", "GET", "/static/{name}", "api", page.get_file, FILES),
+    ]
+    description = cache(partial(described, routes))
+    return routes
+
+
+def application(settings: Settings, routes: Iterable[Route]) -> web.Application:
+    # The page holds no data, and a signed webhook proves itself.
+    signed = {f"/v1/feeds/{name}" for name, feed in settings.feeds.items() if feed.mapping.signature_header}
+    open_paths = {*access.PROBES, *page.PATHS, "/openapi.json", *signed}
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            if request.path not in open_paths:
+                access.check(request, settings.token)
+            return await handler(request)
+        except web.HTTPError as error:
+            headers = {name: error.headers[name] for name in ("Allow", "WWW-Authenticate") if name in error.headers}
+            return json_response({"error": error.text}, error.status, headers)
+        except InputError as error:
+            return json_response({"error": str(error)}, 404 if isinstance(error, NoSuchView) else 400)
+        except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
+            return json_response({"error": "the body is cut short, or does not match its Content-Encoding"}, 400)
+        except (Overloaded, StreamarmError, redis.RedisError) as error:
+            if request.path not in access.PROBES:
+                metrics.REQUESTS_DEFERRED.inc()
+            cause = "Redis is unavailable" if isinstance(error, redis.RedisError) else str(error)
+            return json_response({"error": cause}, 503, {"Retry-After": "1"})
+
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    app = web.Application(middlewares=[_measure, guard], client_max_size=MAX_BODY_BYTES)
+    for route in routes:
+        if route.role in (None, *settings.roles):
+            route.add_to(app.router)
+    return app

@@ -1,0 +1,1 @@
+"""What the roles' routes have in common."""

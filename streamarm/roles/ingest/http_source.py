@@ -1,0 +1,122 @@
+"""POST /v1/events and /v1/feeds/{name}."""
+
+import base64
+import hmac
+from collections.abc import Callable, Mapping
+from typing import Annotated, NotRequired, TypedDict
+
+from aiohttp import web
+
+from streamarm.errors import InputError
+from streamarm.events import bulk, decoding
+from streamarm.events.decoding import Batch, Rejection
+from streamarm.events.feeds.feed import Feed
+from streamarm.events.feeds.mapping import secret_of, secret_variable
+from streamarm.events.limits import MAX_BODY_BYTES
+from streamarm.roles.compute import compute
+from streamarm.roles.http.openapi import MAX_KEY_LENGTH
+from streamarm.roles.http.responses import json_response
+from streamarm.roles.ingest.commit import Delivery, GroupCommit
+from streamarm.times import now_us
+
+BYTES_ON_THE_LOOP = 100_000
+
+_NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
+# Anything else is read as JSON, because `curl -d` labels its body as a form.
+_DECODERS = {
+    **dict.fromkeys(_NDJSON, bulk.from_ndjson),
+    **dict.fromkeys(("application/msgpack", "application/x-msgpack", "application/vnd.msgpack"), bulk.from_msgpack),
+}
+
+
+class Rejected(TypedDict):
+    index: int
+    error: str
+
+
+class Receipt(TypedDict):
+    accepted: int
+    rejected: list[Rejected]
+    skipped: NotRequired[int]
+    scheduled: NotRequired[int]
+
+
+Answer = Annotated[web.Response, Receipt]
+
+
+async def post_events(commit: GroupCommit, request: web.Request) -> Answer:
+    """Log events."""
+    decode = _DECODERS.get(_media_type(request), bulk.from_json)
+    body = await _body(request)
+    return _too_large() if body is None else await _deliver(commit, request, body, decode, None)
+
+
+async def post_feed(commit: GroupCommit, feeds: Mapping[str, Feed], request: web.Request) -> Answer:
+    """Log another system's messages."""
+    feed = feeds[request.path.rpartition("/")[2]]
+    if (body := await _body(request)) is None:
+        return _too_large()
+    if header := feed.mapping.signature_header:
+        if not (secret := secret_of(feed.name)):
+            raise web.HTTPForbidden(
+                text=f"this feed checks signatures, so the daemon needs {secret_variable(feed.name)}"
+            )
+        given = request.headers.get(header, "").encode(errors="surrogateescape")
+        if not hmac.compare_digest(given, base64.b64encode(hmac.digest(secret, body, "sha256"))):
+            raise web.HTTPUnauthorized(text=f"{header} is not this body's signature")
+
+    def decode(body: bytes, arrival_us: int) -> Batch:
+        records = decoding.lines_of(body) if _media_type(request) in _NDJSON else [body]
+        return feed.decode(records, arrival_us, is_one_body=True)
+
+    return await _deliver(commit, request, body, decode, feed)
+
+
+def _media_type(request: web.Request) -> str:
+    return request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+
+
+async def _body(request: web.Request) -> bytes | None:
+    """None if it is too large. `request.read` would inflate many times the limit before it looks."""
+    body = bytearray()
+    while max(request.content_length or 0, len(body)) <= MAX_BODY_BYTES:
+        if not (piece := await request.content.readany()):
+            return bytes(body)
+        body += piece
+    return None
+
+
+def _too_large() -> web.Response:
+    """The rest of the body stays unread, so the connection cannot be used again."""
+    response = json_response({"error": f"a body may have {MAX_BODY_BYTES >> 20} MB, after decompression"}, 413)
+    response.force_close()
+    return response
+
+
+async def _deliver(
+    commit: GroupCommit, request: web.Request, body: bytes, decode: Callable[[bytes, int], Batch], feed: Feed | None
+) -> web.Response:
+    key, arrival_us = request.headers.get("Idempotency-Key"), now_us()
+    if key and not (len(key) <= MAX_KEY_LENGTH and key.isascii()):
+        raise InputError(f"Idempotency-Key must be at most {MAX_KEY_LENGTH} ASCII characters")
+
+    def decoded() -> Batch:
+        try:
+            batch = decode(body, arrival_us)
+        except InputError as error:
+            return Batch(rejections=[Rejection(0, str(error), b"" if feed else body)])
+        if key:
+            batch.name_anonymous(key)
+        return batch
+
+    batch = await compute(decoded, is_heavy=True) if len(body) > BYTES_ON_THE_LOOP else decoded()
+    await commit.submit(Delivery("http", batch, arrival_us, feed.name if feed else ""))
+    answer: Receipt = {
+        "accepted": len(batch.events),
+        "rejected": [{"index": rejection.number, "error": rejection.error} for rejection in batch.rejections],
+    }
+    if feed:
+        answer["skipped"], answer["scheduled"] = batch.skipped, len(batch.scheduled)
+    if batch.rejections and not (batch.events or batch.scheduled):
+        return json_response({"error": batch.rejections[0].error, **answer}, status=400)
+    return json_response(answer)

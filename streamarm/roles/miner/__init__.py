@@ -1,0 +1,1 @@
+"""The miner role: from the log to versions."""

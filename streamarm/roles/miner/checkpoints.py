@@ -1,0 +1,31 @@
+"""A view's checkpoint, in Redis."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+from streamarm.models.schema import Checkpoint
+from streamarm.store.lease import Lease
+from streamarm.store.packing import Unreadable, pack, unpack
+
+log = logging.getLogger(__name__)
+
+_SAVE = "redis.call('SET', KEYS[1], ARGV[2]); redis.call('HSET', leased, 'checkpoint_position', ARGV[1])"
+
+
+def save(lease: Lease, view: str, checkpoint: Checkpoint) -> None:
+    lease.run(_SAVE, [lease.keys.checkpoint(view)], [checkpoint.position, pack(checkpoint)])
+
+
+def load(lease: Lease, view: str) -> Checkpoint | None:
+    stored: Any = lease.client.get(lease.keys.checkpoint(view))
+    try:
+        return unpack(stored, Checkpoint) if stored else None
+    except Unreadable as error:
+        log.warning("view %s: %s; rebuilding the candidates from the log", view, error)
+        return None
+
+
+def oldest(lease: Lease, views: Iterable[str]) -> int:
+    """The earliest position that any of the views may resume from."""
+    return min(int(lease.client.hget(lease.keys.view(view), "checkpoint_position") or 0) for view in views)

@@ -1,0 +1,180 @@
+"""Mining one view for as long as one lease lasts."""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from streamarm.events.block import Block
+from streamarm.log.ids import Outcomes, tally
+from streamarm.log.redis_log import RedisLog
+from streamarm.models.engine import Engine
+from streamarm.publish.publisher import Publisher, snapshot_spacing
+from streamarm.publish.status import add_to
+from streamarm.publish.version import Version
+from streamarm.roles import metrics
+from streamarm.roles.miner import checkpoints
+from streamarm.roles.miner.full_pass import full_pass
+from streamarm.roles.miner.maintenance import Maintenance
+from streamarm.roles.miner.members import Members
+from streamarm.roles.miner.notifications import Notifications
+from streamarm.roles.miner.replay import replay
+from streamarm.roles.settings import Mining
+from streamarm.store.lease import Lease
+from streamarm.threads import Timer, in_background
+from streamarm.times import SECOND_US, now_us
+from streamarm.views.dataset import ubiquitous
+
+IDLE_SECONDS = 0.5
+MAINTENANCE_SECONDS = 5
+# A steady trickle is merged sooner, in steps too short to delay a version.
+BUSY_MAINTENANCE_SECONDS, BUSY_EVENTS = 1, 500
+MEMBERS_SHARE = 0.25
+MEMBERS_SECONDS = 0.05
+
+log = logging.getLogger(__name__)
+
+
+class ViewMiner:
+    """A full pass or the log's maintenance runs beside the counting; never both, so that a pass keeps its blocks."""
+
+    def __init__(self, name: str, mining: Mining, event_log: RedisLog, lease: Lease, stopping: threading.Event) -> None:
+        self._name, self._mining, self._log, self._lease, self._stopping = name, mining, event_log, lease, stopping
+        view, spacing = mining.views[name], snapshot_spacing(lease, len(mining.views))
+        self._members = Members(lease, name, event_log.id, spacing)
+        self._publisher = Publisher(lease, name, view.fingerprint, spacing, is_relayed=mining.is_relayed)
+        self._status, self._is_status_stale = self._publisher.status, False
+        self._maintenance = Maintenance(event_log, lease.token, mining.views)
+        self._engine = Engine(view, event_log.start(), self._publisher.result)
+        self._oldest_arrival_us: int | None = None
+        self._background: Future[Any] | None = None
+        self._history_timer, self._checkpoint_timer = Timer(mining.history_seconds), Timer(mining.checkpoint_seconds)
+        self._full_pass_timer = Timer(mining.full_pass_seconds)
+        self._maintenance_timer = Timer(min(MAINTENANCE_SECONDS, mining.checkpoint_seconds or MAINTENANCE_SECONDS))
+        self._checkpointed: tuple[int, bool] | None = None
+        self._confirmed: int | None = None
+        self._is_turn_of_pass, self._maintained = False, 0
+
+    def serve(self, notifications: Notifications) -> None:
+        self._resume()
+        has_published = False
+        while not self._stopping.is_set():
+            started, end = time.monotonic(), self._log.end()
+            has_new_engine = self._finish_background()
+            if has_new_engine or end != self._engine.position or not has_published:
+                self._advance(end)
+                self._prepare(is_idle=False)
+                self._mine_members(notifications.wanted_members, (time.monotonic() - started) * MEMBERS_SHARE)
+                has_published, not_before = True, started + self._mining.publish_seconds
+            else:
+                self._use_idle_time(notifications.wanted_members)
+                not_before = 0
+            self._do_chores()
+            notifications.wait(0 if self._members.due else IDLE_SECONDS, not_before)
+        self._checkpoint()
+
+    def _resume(self) -> None:
+        """Reach the last published position without publishing or counting anything again."""
+        engine, checkpoint = self._engine, checkpoints.load(self._lease, self._name)
+        self._status["resumed_from"] = None
+        if checkpoint and engine.position <= checkpoint.position <= self._publisher.position:
+            replay(engine, self._log, checkpoint.position, self._stopping)
+            if engine.restore(checkpoint):
+                self._status["resumed_from"] = checkpoint.position
+                log.info("view %s: resuming from the checkpoint at event %d", self._name, checkpoint.position)
+        replay(engine, self._log, self._publisher.position, self._stopping)
+
+    def _advance(self, end: int) -> None:
+        with metrics.UPDATE_SECONDS.labels(self._name).time():
+            replay(self._engine, self._log, end, self._stopping, self._observe)
+            self._maintenance.report_new_conflicts(self._engine.ledger)
+            self._publish()
+
+    def _use_idle_time(self, wanted_members: set[str]) -> None:
+        if self._engine.itemsets.has_work_ahead:
+            self._prepare(is_idle=True)
+        self._mine_members(wanted_members, MEMBERS_SECONDS)
+        if self._is_status_stale and not self._members.due:
+            self._publish()
+
+    def _prepare(self, *, is_idle: bool) -> None:
+        self._engine.prepare(is_idle=is_idle)
+        self._is_status_stale = True
+
+    def _mine_members(self, wanted: set[str], seconds: float) -> None:
+        had_any_due = bool(self._members.due)
+        self._members.publish(self._engine, wanted, seconds)
+        wanted.clear()
+        if had_any_due and not self._members.due:
+            # This tells the members' readers that all of them are as far as the view.
+            self._publish()
+
+    def _observe(self, block: Block, outcomes: Outcomes) -> None:
+        add_to(self._status["outcomes"], tally(outcomes))
+        self._oldest_arrival_us = self._oldest_arrival_us or int(block.arrivals_us[0])
+
+    def _publish(self) -> None:
+        engine, before = self._engine, self._publisher.version
+        version = Version.of(engine, engine.result(), self._publisher.number + 1, self._log.id, self._name)
+        self._members.take_note(engine)
+        self._status["in_nearly_every_basket"] = ubiquitous(engine.dataset())
+        self._status["candidates"] = engine.itemsets.states()._asdict()
+        add_to(self._status["work"], engine.itemsets.work)
+        engine.itemsets.work.clear()
+        self._publisher.publish(version, engine.position, members_due=len(self._members.due))
+        self._is_status_stale = False
+        if self._oldest_arrival_us:
+            metrics.LATENCY_SECONDS.labels(self._name).observe(max(now_us() - self._oldest_arrival_us, 0) / SECOND_US)
+            self._oldest_arrival_us = None
+        result, was_limited = version.result, bool(before and before.result.limited)
+        if result.limited and not was_limited:
+            message = "view %s: over budget, so limited to itemsets of up to %s items and a count of %d"
+            log.warning(message, self._name, result.max_length, result.min_count)
+        elif was_limited and not result.limited:
+            log.info("view %s: within budget again", self._name)
+
+    def _do_chores(self) -> None:
+        position = self._engine.position
+        if self._checkpoint_timer.restart_if_due():
+            self._checkpoint()
+        if self._history_timer.restart_if_due():
+            self._publisher.remember()
+        if self._background:
+            return
+        # When both are due they take turns, so that neither starves the other.
+        is_pass_due = position != self._confirmed and self._full_pass_timer.is_due
+        sooner = BUSY_MAINTENANCE_SECONDS if position - self._maintained >= BUSY_EVENTS else None
+        if not (is_pass_due and self._is_turn_of_pass) and self._maintenance_timer.restart_if_due(sooner):
+            self._is_turn_of_pass, self._maintained = True, position
+            self._background = self._maintenance.start(self._engine.ledger)
+        elif is_pass_due and self._full_pass_timer.restart_if_due():
+            self._confirmed, self._is_turn_of_pass = position, False
+            view, algorithm = self._engine.view, self._mining.full_pass_algorithm
+            job = partial(full_pass, self._log, view, position, self._engine.result(), algorithm, self._stopping)
+            self._background = in_background(job)
+
+    def _checkpoint(self) -> None:
+        state = self._engine.position, self._engine.itemsets.has_work_ahead
+        if self._checkpointed != state:
+            checkpoints.save(self._lease, self._name, self._engine.checkpoint())
+            self._checkpointed = state
+
+    def _finish_background(self) -> bool:
+        """Let a finished full pass's engine take over. Return whether one has."""
+        if not (self._background and self._background.done()):
+            return False
+        finished, self._background = self._background.result(), None
+        if finished is None:
+            return False
+        report, fresh = finished
+        replay(fresh, self._log, self._engine.position, self._stopping)
+        self._engine, self._status["last_full_pass"] = fresh, report
+        self._status["full_passes"] += 1
+        self._status["mismatches"] += (wrong := report["mismatches"])
+        if wrong:
+            log.error("view %s: a full pass found %d wrong itemsets and has repaired them", self._name, wrong)
+            self._checkpointed = None
+            self._checkpoint()
+        return True

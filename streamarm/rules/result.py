@@ -1,0 +1,32 @@
+"""What is known about one window."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from streamarm.errors import InputError
+from streamarm.rules.ruleset import Rules
+
+NEEDED_FOR = {"substitutes": "substitutes", "emerging": "recent", "fading": "recent"}
+
+
+@dataclass(frozen=True)
+class Result:
+    """The exact rules of a window, and the thresholds at which they are exact.
+
+    `tables` holds substitutes and trends. The `bins` were fitted when the window held `fitted_to` baskets.
+    """
+
+    rules: Rules
+    min_count: int
+    max_length: int | None
+    limited: bool
+    tables: Mapping[str, Rules] = field(default_factory=dict)
+    bins: Mapping[str, tuple[int | float, ...]] = field(default_factory=dict)
+    fitted_to: int = 0
+
+    def table(self, name: str) -> Rules:
+        if name != "strong" and name not in self.tables:
+            if name not in NEEDED_FOR:
+                raise InputError(f"show must be strong, substitutes, emerging or fading, not {name!r}")
+            raise InputError(f"to have {name} rules, set {NEEDED_FOR[name]}")
+        return self.tables.get(name, self.rules)

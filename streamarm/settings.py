@@ -1,0 +1,68 @@
+"""A setting is declared once, with its default, its parser and its help. Here are the parsers of plain values."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import field
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from streamarm.errors import InputError
+
+Share = str | float | Fraction | Decimal
+MAX_COUNT = 2**31 - 1
+
+
+def declare(default: Any, parse: Callable[[str, Any], Any], metavar: str | None, purpose: str) -> Any:
+    """A dataclass field. `parse` takes the setting's name, and its value from a flag, TOML, JSON or Python."""
+    return field(default_factory=lambda: default, metadata={"parse": parse, "metavar": metavar, "help": purpose})
+
+
+def share(name: str, value: Share) -> Fraction:
+    # A float is read as the decimal that it prints as, so that 0.07 is seven hundredths.
+    written = str(value).strip()
+    try:
+        if len(written.lower().partition("e")[2]) > 4:
+            raise ValueError
+        parsed = Fraction(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
+    except (ValueError, ZeroDivisionError):
+        parsed = None
+    if parsed is None or not 0 <= parsed <= 1:
+        raise InputError(f"{name} must be a share from 0 to 1, such as 0.01 or 1%, not {written!r}")
+    return parsed
+
+
+def whole(name: str, value: int, largest: int = MAX_COUNT) -> int:
+    if not str(value).isdecimal() or not 1 <= int(value) <= largest:
+        raise InputError(f"{name} must be a whole number from 1 to {largest:,}, not {value!r}")
+    return int(value)
+
+
+def listed(value: Any) -> Iterable[Any]:
+    return value if isinstance(value, list | tuple | set | frozenset) else [value]
+
+
+def text(_name: str, value: Any) -> str:
+    return str(value)
+
+
+def texts(_name: str, value: Any) -> tuple[str, ...]:
+    return tuple(sorted(map(str, listed(value))))
+
+
+def switch(name: str, value: Any) -> bool:
+    if str(value).lower() not in ("true", "false"):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return str(value).lower() == "true"
+
+
+def pairs(name: str, value: Any, split: Callable[[str, str], Sequence[str]] = str.partition) -> list[tuple[str, Any]]:
+    """From a map, or from `key=value` texts."""
+    if isinstance(value, Mapping):
+        return [(str(key), each) for key, each in value.items()]
+    found = []
+    for written in map(str, listed(value)):
+        key, sign, rest = split(written, "=")
+        if not (key and sign):
+            raise InputError(f"{name} takes NAME=VALUE, not {written!r}")
+        found.append((key.strip(), rest.strip()))
+    return found

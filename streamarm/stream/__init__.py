@@ -1,1 +1,0 @@
-"""Blocks of events in, exact results out: the incremental miner."""

@@ -1,0 +1,1 @@
+"""From the log's blocks to the baskets of one window."""

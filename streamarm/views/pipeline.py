@@ -1,0 +1,73 @@
+"""From a block of the log to a view's window: ledger, lines, customers, enrichment."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from streamarm.events.block import Block
+from streamarm.log.ids import Outcome, Outcomes
+from streamarm.log.ledger import Ledger, LogStart
+from streamarm.rules.names import QUANTITY
+from streamarm.views.binning import Edges
+from streamarm.views.bins import fitted_edges
+from streamarm.views.customers import Customers
+from streamarm.views.dataset import Dataset
+from streamarm.views.enrichment import Enricher
+from streamarm.views.lines import Lines
+from streamarm.views.spec import QUANTITIES, ViewSpec
+from streamarm.views.window import Window
+
+
+class Pipeline:
+    def __init__(self, view: ViewSpec, start: LogStart, fitted: Mapping[str, Edges]) -> None:
+        self.view = view
+        self.ledger = Ledger(start, keeps_times=view.needs_times)
+        self.window = Window(view.window, start.mark)
+        self.enricher = Enricher(view, fitted)
+        self._lines = Lines()
+        self._customers = Customers(view, start.mark.position) if view.group_by else None
+
+    def feed(self, block: Block) -> Outcomes:
+        self._lines.forget_before(self.ledger.marks[0].position if self._customers else self.window.first)
+        edits = self._lines.assemble(block, self.ledger.enter(block))
+        outcomes = edits.entries.outcomes
+        block, entries, is_taken = self._customers.regroup(edits) if self._customers else edits
+        enriched = self.enricher.apply(block, entries.times_us)
+        is_late = self.window.apply(enriched._replace(is_taken=enriched.is_taken & is_taken), entries, self.ledger.now)
+        if not self._customers:
+            is_counted = outcomes == Outcome.COUNTED
+            outcomes[is_counted & ~enriched.is_taken] = Outcome.FILTERED
+            outcomes[is_counted & is_late] = Outcome.LATE
+        return outcomes
+
+    def dataset(self, member: str | None = None) -> Dataset:
+        """The settled window, or one member's share of it. It is valid until the next `feed`."""
+        window, recent = self.window, self.view.recent
+        whole = Dataset(
+            self.view,
+            window.size,
+            window.item_counts,
+            window.vocabulary.names,
+            lambda: window.baskets(window.positions_of(member)),
+            (lambda: window.is_within(window.positions_of(member), recent)) if recent else None,
+        )
+        return whole if member is None else whole.subset(whole.baskets())
+
+    def refit(self) -> bool:
+        """Fit the dynamic bins to the settled window, and move its lines. Return whether any edge has moved."""
+        window, enricher, has_moved = self.window, self.enricher, False
+        if not enricher.fits_bins:
+            return False
+        places, items, numbers = window.binned_lines()
+        ids, which = np.unique(items, return_inverse=True)
+        tags = window.vocabulary.names(ids)
+        fields = np.array([QUANTITIES if tag.kind == QUANTITY else tag.of for tag in tags], str)
+        for field, binning in self.view.bins.items():
+            own = (fields == field)[which]
+            edges = fitted_edges(binning, numbers[own], self.view.count_for(window.size)) if binning.method else None
+            if edges is not None and edges != enricher.edges[field]:
+                enricher.edges[field], has_moved = edges, True
+                products, product_of = np.unique(np.array([tag.of for tag in tags], object), return_inverse=True)
+                names, codes = enricher.binned(field, products.tolist(), product_of[which[own]], numbers[own])
+                window.rewrite(places[own], window.vocabulary.ids(names)[codes])
+        return has_moved

@@ -1,0 +1,52 @@
+"""Products and the categories above them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from streamarm.rules.catalogue import Catalogue
+from streamarm.rules.names import QUANTITY, TAXONOMY, Name, Tag
+
+
+@dataclass(frozen=True)
+class Taxonomy:
+    """The table's columns are the levels, nearest first. A blank skips a level."""
+
+    table: Catalogue
+
+    @classmethod
+    def parse(cls, _name: str, table: Any) -> "Taxonomy":
+        """From a `Catalogue`, or its columns and rows. A file is read before it gets here."""
+        return cls(table if isinstance(table, Catalogue) else Catalogue(**table))
+
+    def ancestors(self, name: Name) -> tuple[Name, ...]:
+        """Nearest first."""
+        if isinstance(name, Tag) and name.kind == QUANTITY:
+            return (name.of, *self._ancestors.get(name.of, ()))
+        return self._ancestors.get(name, ())
+
+    @cached_property
+    def _ancestors(self) -> dict[Name, tuple[Name, ...]]:
+        chains = {
+            product: tuple((level, value) for level, value in zip(self.table.columns, row, strict=True) if value)
+            for product, row in self.table.rows.items()
+        }
+        places = defaultdict(set)
+        for chain in set(chains.values()):
+            for at, category in enumerate(chain):
+                places[category].add(chain[at:])
+
+        def tag(chain: tuple[tuple[str, str], ...]) -> Tag:
+            """Two departments may each have an `other`, and those are two categories."""
+            (level, value), above = chain[0], ", ".join(value for _, value in chain[1:])
+            return Tag(
+                f"{level}={value}" + (f" ({above})" if above and len(places[chain[0]]) > 1 else ""), TAXONOMY, level
+            )
+
+        tags = {chain: tuple(tag(chain[at:]) for at in range(len(chain))) for each in places.values() for chain in each}
+        ancestors: dict[Name, tuple[Name, ...]] = {line[0]: line[1:] for line in tags.values()}
+        return ancestors | {product: tags.get(chain, ()) for product, chain in chains.items()}
+
+
+NO_TAXONOMY = Taxonomy(Catalogue((), {}))
