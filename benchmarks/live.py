@@ -29,8 +29,11 @@ def remined(window, rules, support=SUPPORT):
 def fresh_rules(what, baskets, size, slide=SLIDE, support=SUPPORT, target="", flags=()):
     """The median, and the row. One slide follows another without a pause, so back-fills are in them."""
     with warm_daemon("--window", size, "--min-support", support, *flags) as daemon:
+        # One at a time, because the check below needs the log's order.
         for start in range(0, size, 10**6):
-            sustained(daemon, bodies(baskets[start : min(start + 10**6, size)], first_id=start))
+            for body in bodies(baskets[start : min(start + 10**6, size)], first_id=start):
+                post(daemon, body)
+            daemon.get("rules")
         slides = bodies(baskets[size:], slide, size)
         time.sleep(5)
         samples = [timed(lambda new=new: (post(daemon, new), daemon.get("rules")))[0] for new in slides]

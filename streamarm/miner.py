@@ -9,7 +9,7 @@ import numpy as np
 from streamarm.files.options import catalogue_of, split_options
 from streamarm.files.sources import read
 from streamarm.log.ids import tally
-from streamarm.log.retention import horizons
+from streamarm.log.retention import horizon
 from streamarm.models.engine import Engine
 from streamarm.rules.itemsets import Itemsets
 from streamarm.rules.ruleset import Rules
@@ -46,7 +46,7 @@ class Miner:
             self._since_fit = 0
         self._result = engine.result()
         engine.prepare()
-        engine.ledger.forget_before(horizons(engine.ledger.marks, engine.ledger.now, [engine.view.window]).ids)
+        engine.ledger.forget_before(horizon(engine.ledger.marks, engine.ledger.now, [engine.view.window]))
 
     @property
     def rules(self) -> Rules:

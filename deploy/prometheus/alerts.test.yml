@@ -197,3 +197,27 @@ tests:
       - expr: *firing
         eval_time: 10m
         exp_samples: [{labels: '{alertname="StreamarmMemory",severity="warning"}', value: 1}]
+
+  - name: one late basket
+    interval: 1m
+    input_series:
+      - *ingest
+      - *miner
+      - *api
+      - {series: 'streamarm_event_outcomes_total{view="default",outcome="late"}', values: 0x4 1x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="StreamarmLate",severity="warning",view="default"}', value: 1}]
+
+  - name: the grace shrinks
+    interval: 1m
+    input_series:
+      - *ingest
+      - *miner
+      - *api
+      - {series: 'streamarm_trimmed_early_events_total', values: 0x4 1x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="StreamarmTrimmedEarly",severity="warning"}', value: 1}]

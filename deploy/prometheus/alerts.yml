@@ -82,8 +82,15 @@ groups:
         expr: max(increase(streamarm_event_outcomes_total{outcome="conflict"}[15m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: Events reuse an id with other items, and are not counted.
+          summary: Events reuse an id with other content, and are not counted.
           runbook: docs/runbook.md#streamarmconflicts
+
+      - alert: StreamarmLate
+        expr: max by (view) (increase(streamarm_event_outcomes_total{outcome="late"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Events came too late for the window of the view {{ $labels.view }}, and are not counted.
+          runbook: docs/runbook.md#streamarmlate
 
       - alert: StreamarmSourceLoss
         expr: max(increase(streamarm_kafka_lost_records_total[1h])) > 0
@@ -91,6 +98,13 @@ groups:
         annotations:
           summary: Kafka deleted records before they were read.
           runbook: docs/runbook.md#streamarmsourceloss
+
+      - alert: StreamarmTrimmedEarly
+        expr: max(increase(streamarm_trimmed_early_events_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Redis is short of memory, so events and their ids are dropped within their 7 days of grace.
+          runbook: docs/runbook.md#streamarmtrimmedearly
 
       - alert: StreamarmMemory
         expr: max(streamarm_redis_memory_bytes / (streamarm_redis_memory_limit_bytes > 0)) > 0.7

@@ -9,17 +9,36 @@ import click
 from streamarm.cli.dead_letters import dead_letters
 from streamarm.cli.demo import demo
 from streamarm.cli.display import printable
+from streamarm.cli.events import erase, export
 from streamarm.cli.mine import generate, mine
 from streamarm.cli.query import recommend, rules, status, watch
 from streamarm.cli.run import run
 from streamarm.cli.send import check, send
+from streamarm.cli.store import backup, repair, restore
 from streamarm.errors import StreamarmError
 
 INTERRUPTED = 130
 
 
 @click.group(
-    commands=[demo, run, send, check, rules, recommend, watch, status, dead_letters, mine, generate],
+    commands=[
+        demo,
+        run,
+        send,
+        check,
+        rules,
+        recommend,
+        watch,
+        status,
+        dead_letters,
+        mine,
+        generate,
+        export,
+        erase,
+        backup,
+        restore,
+        repair,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
 @click.version_option(package_name="streamarm")

@@ -1,6 +1,8 @@
 """Talk to a daemon over HTTP."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
 import httpx
@@ -37,23 +39,40 @@ class Client:
         )
 
     def get(self, path: str, **query: Any) -> Any:
-        given = {key: value for key, value in query.items() if value is not None}
-        return self._json(self._send(self._http.build_request("GET", path, params=given)))
+        return self._json(self._send(self._http.build_request("GET", path, params=_given(query))))
+
+    def patiently(self, method: str, path: str, **query: Any) -> Any:
+        """For a request that is safe to repeat, and may take long."""
+        request = self._http.build_request(method, path, params=_given(query), timeout=httpx.Timeout(None, connect=5))
+        return self._json(self._retrying(self._send, request))
+
+    def download(self, path: str, **query: Any) -> Iterator[bytes]:
+        request = self._http.build_request("GET", path, params=_given(query), timeout=httpx.Timeout(None, connect=5))
+        with closing(self._send(request, stream=True)) as response:
+            if response.headers.get("Content-Type") not in ("application/x-ndjson", "application/octet-stream"):
+                raise self._stranger(response)
+            try:
+                yield from response.iter_bytes()
+            except httpx.TransportError as error:
+                raise StreamarmError("the daemon's answer was cut short; its log says why") from error
 
     def delete(self, path: str, **query: Any) -> None:
         self._retrying(self._send, self._http.build_request("DELETE", path, params=query))
 
-    def post_events(self, body: bytes, idempotency_key: str, content_type: str = "application/x-ndjson") -> Any:
+    def post_events(
+        self, body: bytes, idempotency_key: str, content_type: str = "application/x-ndjson", **query: Any
+    ) -> Any:
         headers = {"Content-Type": content_type, "Idempotency-Key": idempotency_key}
-        request = self._http.build_request("POST", "/v1/events", content=body, headers=headers)
+        request = self._http.build_request("POST", "/v1/events", content=body, headers=headers, params=query)
         return self._json(self._retrying(self._send, request))
 
-    def _send(self, request: httpx.Request) -> httpx.Response:
+    def _send(self, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
         try:
-            response = self._http.send(request)
+            response = self._http.send(request, stream=stream)
             if response.is_success:
                 self._has_answered = True
                 return response
+            response.read()
         except httpx.TransportError as error:
             raise Unavailable(f"cannot reach a daemon at {self._shown_url}: {error}; is `streamarm run` up?") from error
         if response.status_code in (502, 504):
@@ -76,6 +95,10 @@ class Client:
 
     def _stranger(self, response: httpx.Response) -> StreamarmError:
         return StreamarmError(f"{self._shown_url} answered {response.status_code}, but not as a streamarm daemon does")
+
+
+def _given(query: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in query.items() if value is not None}
 
 
 def _report_first_retry(state: tenacity.RetryCallState) -> None:

@@ -65,7 +65,7 @@ def _resubmit(client: "Client", ingest: "Client", letter: Json, is_named: bool) 
         return False
     if is_conflict:
         event = json.loads(letter["data"])
-        body, kind = json.dumps(event | {"version": event["version"] + 1}).encode(), "json"
+        body, kind = json.dumps(event | {"version": event.get("version", 0) + 1}).encode(), "json"
     elif "data" in letter:
         body, kind = letter["data"].encode(), "json"
     else:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import click
 
-from streamarm.cli.options import Command, Config, config_option, together
+from streamarm.cli.options import Command, Config, config_option, setting, together
+from streamarm.store.keys import DEFAULT_PREFIX
 from streamarm.views.spec import ViewSpec
 
 
@@ -30,6 +32,14 @@ def view_options(option: Callable[..., Any], kind: type[ViewSpec], *left_out: st
         option("--catalogue", metavar="FILE", help="A table of products, with display names and groups."),
     )
 
+
+store_options: Callable[[Any], Any] = together(
+    setting(
+        "--data-dir", type=click.Path(path_type=Path), default="streamarm-data", help="The embedded Redis's folder."
+    ),
+    setting("--redis", metavar="URL", help="Use this Redis instead of the embedded one."),
+    setting("--prefix", default=DEFAULT_PREFIX, help="The start of every Redis key, and Kafka's consumer group."),
+)
 
 reading_options: Callable[[Any], Any] = together(
     click.option("--layout", type=click.Choice(["baskets", "lines", "one-hot"]), help="[default: found in FILE]"),

@@ -1,11 +1,7 @@
 """`streamarm mine` and `streamarm generate`."""
 
 import logging
-import shutil
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -14,6 +10,7 @@ import click
 from streamarm.cli import display
 from streamarm.cli.groups import query_options, reading_options, view_options, with_feed
 from streamarm.cli.options import setting
+from streamarm.cli.output import written
 from streamarm.errors import InputError
 from streamarm.mining.registry import ALGORITHMS
 from streamarm.views.spec import BatchSpec
@@ -75,7 +72,7 @@ def mine(
     )
     with progress() as show:
         answers = request.answers(file, advise=True, tick=lambda: show(request.stage, request.search.watch.share_done))
-    with _opened(target) as out:
+    with written(target) as out:
         for note in request.reading.notes:
             click.echo(display.printable(note), err=True)
         for answer in answers:
@@ -85,7 +82,7 @@ def mine(
     if report:
         from streamarm.web.report import write_report
 
-        with _opened(report) as out:
+        with written(report) as out:
             write_report(matches, file.name, answers[0].min_count, out)
 
 
@@ -144,27 +141,6 @@ def _summarise(answer: "Answer", shown: int, total: int, explain: bool) -> None:
         click.echo(display.printable(line), err=True)
 
 
-@contextmanager
-def _opened(target: Path | None) -> Iterator[IO[bytes]]:
-    """A file is replaced only once the new one is whole."""
-    if target is None:
-        yield sys.stdout.buffer
-        return
-    try:
-        if target.exists() and not target.is_file():
-            with target.open("wb") as out:
-                yield out
-            return
-        with tempfile.TemporaryDirectory(prefix=".streamarm-", dir=target.resolve().parent) as folder:
-            with (draft := Path(folder, "draft")).open("wb") as out:
-                yield out
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target.resolve())
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror}") from error
-
-
 @click.command()
 @click.argument("workload", default="T10I4D100K")
 @click.option("--seed", type=click.IntRange(0), default=0)
@@ -179,7 +155,7 @@ def generate(workload: str, seed: int, drift: float, output: str, target: Path |
     from streamarm.batch.quest import Quest
 
     baskets = Quest.named(workload, drift=drift, seed=seed).generate()
-    with _opened(target) as out:
+    with written(target) as out:
         for number, items in enumerate(baskets):
             line = " ".join(map(str, items)) if output == "baskets" else f'{{"id":"{seed}-{number}","items":{items}}}'
             out.write(f"{line}\n".encode())

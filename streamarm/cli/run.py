@@ -2,16 +2,14 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamarm.cli.groups import view_options
+from streamarm.cli.groups import store_options, view_options
 from streamarm.cli.options import DEFAULT_ADDRESS, Interval, config_option, known_keys, setting, token
 from streamarm.errors import InputError
 from streamarm.mining.registry import ALGORITHMS
-from streamarm.store.keys import DEFAULT_PREFIX
 from streamarm.times import Span
 from streamarm.views.spec import DEFAULT_VIEW, VIEW_SETTINGS, ViewSpec
 
@@ -25,8 +23,7 @@ ROLES = ("ingest", "miner", "api")
 @click.command()
 @config_option(sets_defaults=True)
 @setting("--listen", default=DEFAULT_ADDRESS, metavar="HOST:PORT", help="Beyond loopback, set STREAMARM_TOKEN.")
-@setting("--data-dir", type=click.Path(path_type=Path), default="streamarm-data", help="The embedded Redis's folder.")
-@setting("--redis", metavar="URL", help="Use this Redis instead of the embedded one.")
+@store_options
 @setting("--kafka", metavar="HOST:PORT", help="Brokers, or a kafka:// URL with TLS and a login.")
 @setting("--topic", multiple=True, metavar="NAME", help="Read events from this topic. Repeatable.")
 @setting("--rules-topic", metavar="NAME", help="With --kafka, publish here; or off.  [default: PREFIX.rules]")
@@ -41,7 +38,6 @@ ROLES = ("ingest", "miner", "api")
 @setting("--full-pass-every", type=Interval(), default="10m", help="How often the rules are confirmed, or off.")
 @setting("--full-pass-algorithm", type=click.Choice(ALGORITHMS, False), default="fp-growth")
 @setting("--role", type=click.Choice(ROLES, False), multiple=True, help="Run only this part. Repeatable.")
-@setting("--prefix", default=DEFAULT_PREFIX, help="The start of every Redis key, and Kafka's consumer group.")
 @setting("--log-format", type=click.Choice(["text", "json"], False), default="text")
 @setting("--accept-data-loss", is_flag=True, help="Use a Redis that may lose acknowledged baskets.")
 def run(**options: Any) -> None:

@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -13,9 +14,11 @@ import click
 from streamarm.cli import display
 from streamarm.cli.display import counted, printable
 from streamarm.cli.groups import reading_options, with_feed
-from streamarm.cli.options import DEFAULT_ADDRESS, together
+from streamarm.cli.options import DEFAULT_ADDRESS, setting, together
+from streamarm.cli.progress import progress
 from streamarm.cli.query import connect
 from streamarm.errors import StreamarmError
+from streamarm.views.spec import DEFAULT_VIEW
 
 if TYPE_CHECKING:
     from streamarm.cli.client import Client
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from streamarm.files.records import Record
 
 REJECTIONS_SHOWN = 10
+_UNCOUNTED = {"late": "late ones", "conflict": "ones that reuse an id"}
 
 _reads_a_file = together(
     click.argument("file", type=click.Path(path_type=Path, allow_dash=True), default="-"),
@@ -37,35 +41,50 @@ _reads_a_file = together(
 )
 @click.option("--speed", type=click.FloatRange(0, min_open=True), help="Replay by timestamps, this many times as fast.")
 @click.option("--batch-size", type=click.IntRange(1, 100_000), default=10_000, help="Most events in one request.")
+@setting("--view", default=DEFAULT_VIEW, help="The view whose window and outcomes are checked.")
+@click.option("--allow-late", is_flag=True, help="Send even what is older than the view's window.")
 @_reads_a_file
-def send(file: Path, to: str, speed: float | None, batch_size: int, **options: Any) -> None:
+def send(
+    file: Path, to: str, view: str, speed: float | None, batch_size: int, allow_late: bool, **options: Any
+) -> None:
     """Send a file, or standard input, to a daemon. It reads whatever `mine` reads."""
     from streamarm.cli.batching import batches
-    from streamarm.cli.progress import progress
+    from streamarm.cli.lateness import advice_on_the_window, refuse_what_would_be_late
 
-    client, run_id, before = connect(to), uuid.uuid4().hex, None
-    accepted = rejected = requests = 0
+    client, run_id = connect(to), uuid.uuid4().hex
+    accepted = rejected = 0
+    outcomes: Counter[str] = Counter()
+    window = None if allow_late else (_status(client, view) or {}).get("window")
+    if window and file.is_file():
+        refuse_what_would_be_late(window, _all_records(file, dict(options)))
     try:
         with _records(file, options) as (records, noun), progress() as show:
-            for batch in batches(_paced(records, speed) if speed else records, batch_size):
-                before = before if requests else _outcomes(client)
+            for number, batch in enumerate(batches(_paced(records, speed) if speed else records, batch_size)):
                 good = [record for record in batch if not record.fault]
-                answer = client.post_events(b"\n".join([record.json for record in good]), f"{run_id}-{requests}")
+                if window and not number and not file.is_file():
+                    refuse_what_would_be_late(window, good)
+                body = b"\n".join([record.json for record in good])
+                answer = client.post_events(body, f"{run_id}-{number}", wait=True, view=view)
                 faults = [(record.place, record.fault) for record in batch if record.fault]
                 faults += [(good[each["index"]].place, each["error"]) for each in answer["rejected"]]
                 for place, error in faults[: max(REJECTIONS_SHOWN - rejected, 0)]:
                     click.echo(f"{noun} {place}: {printable(error)}", err=True)
-                accepted, rejected, requests = accepted + answer["accepted"], rejected + len(faults), requests + 1
+                accepted, rejected = accepted + answer["accepted"], rejected + len(faults)
+                outcomes.update(answer.get("outcomes") or {"not_yet_mined": answer["accepted"]})
                 show(f"{accepted:,} events sent", None)
     except StreamarmError as error:
         raise StreamarmError(
             f"{error} ({counted(accepted, 'event')} had been accepted)" if accepted else error
         ) from error
-    summary = f"{counted(accepted, 'event')} accepted"
-    if before is not None and (after := _outcomes(client)):
-        summary += f" ({display.totals({key: total - before.get(key, 0) for key, total in after.items()})})"
-    if rejected:
-        raise StreamarmError(f"{summary}; {rejected:,} rejected")
+    summary = f"{counted(accepted, 'event')} accepted" + (f" ({display.totals(outcomes)})" if accepted else "")
+    problems = [f"{rejected:,} rejected"] * bool(rejected)
+    problems += [
+        f"`streamarm export --outcome {name}` has the {noun}" for name, noun in _UNCOUNTED.items() if outcomes[name]
+    ]
+    if advice := advice_on_the_window(_status(client, view), outcomes):
+        click.echo(advice, err=True)
+    if problems:
+        raise StreamarmError("; ".join([summary, *problems]))
     click.echo(summary, err=True)
 
 
@@ -108,7 +127,9 @@ def _readable(event: "Event") -> "Event":
 
 
 @contextmanager
-def _records(file: Path, options: dict[str, Any]) -> Iterator[tuple["Iterator[Record]", str]]:
+def _records(
+    file: Path, options: dict[str, Any], *, shows_notes: bool = True
+) -> Iterator[tuple["Iterator[Record]", str]]:
     from streamarm.files.contents import contents_of
     from streamarm.files.options import reading_of
     from streamarm.files.records import place_in, records
@@ -116,14 +137,19 @@ def _records(file: Path, options: dict[str, Any]) -> Iterator[tuple["Iterator[Re
     reading = reading_of(with_feed(options))
     with contents_of(file, reading) as contents:
         yield records(contents, reading), place_in(contents)
-    for note in reading.notes:
+    for note in reading.notes if shows_notes else ():
         click.echo(printable(note), err=True)
 
 
-def _outcomes(client: "Client") -> dict[str, int] | None:
-    """The default view's, of all producers. An ingest worker alone cannot tell."""
+def _all_records(file: Path, options: dict[str, Any]) -> "Iterator[Record]":
+    with _records(file, options, shows_notes=False) as (records, _):
+        yield from records
+
+
+def _status(client: "Client", view: str) -> display.Json | None:
+    """An ingest worker alone cannot tell, and without a miner the answer may never come."""
     with suppress(StreamarmError):
-        return dict(client.get("/v1/status", wait=True)["outcomes"])
+        return dict(client.get("/v1/status", view=view, wait=client.get("/v1/status", view=view)["has_miner"]))
     return None
 
 

@@ -9,15 +9,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
-from streamarm.arrays import Int32s, Int64s, Mask
+from streamarm.arrays import Indexes, Int32s, Int64s, Mask, ranges
 from streamarm.mining.baskets import Baskets, without_repeats
 from streamarm.times import NO_TIME
 
 Value = TypeVar("Value", bound=Hashable)
 
-EVENT_COLUMNS = ("sizes", "versions", "voids", "times_us", "arrivals_us", "stripped_digests")
+EVENT_COLUMNS = ("sizes", "versions", "voids", "times_us", "arrivals_us", "erased")
 LINE_COLUMNS = ("items", "quantities")
 OBJECT_COLUMNS = ("ids", "lines", "attrs")
 
@@ -26,8 +25,9 @@ OBJECT_COLUMNS = ("ids", "lines", "attrs")
 class Block:
     """Event `e` has the next `sizes[e]` lines. A line is an index into `names` and a quantity.
 
-    An event with an entry in `lines` is one part of the basket with its id. `ids`, `lines` and `attrs` are None when
-    no event has one. An event that has outlived every window is stripped to its ids, version and a digest of its items.
+    An event with an entry in `lines` is one line of the basket with its id. `ids`, `lines` and `attrs` are None when
+    no event has one. An erased event is nothing but its position. From this block on, the ids of the baskets before
+    the position `forgotten_before` are free again.
     """
 
     names: list[Any]
@@ -38,10 +38,11 @@ class Block:
     voids: Mask
     times_us: Int64s
     arrivals_us: Int64s
-    stripped_digests: NDArray[np.uint32]
+    erased: Mask
     ids: list[str | None] | None
     lines: list[str | None] | None
     attrs: list[dict[str, Any] | None] | None
+    forgotten_before: int = 0
 
     @classmethod
     def of(cls, names: list[Any], items: Int32s, sizes: Int32s, **columns: Any) -> "Block":
@@ -53,7 +54,7 @@ class Block:
             "voids": np.zeros(total, np.bool_),
             "times_us": np.full(total, NO_TIME),
             "arrivals_us": np.zeros(total, np.int64),
-            "stripped_digests": np.zeros(total, np.uint32),
+            "erased": np.zeros(total, np.bool_),
             "ids": None,
             "lines": None,
             "attrs": None,
@@ -71,36 +72,35 @@ class Block:
     def is_line(self) -> Mask:
         return np.array(self.lines, object).astype(np.bool_) if self.lines else np.zeros(len(self), np.bool_)
 
-    def digests(self) -> NDArray[np.uint32]:
-        """For each event, a hash of its set of item names."""
-        hashes = np.fromiter(map(xxh3_64_intdigest, map(str.encode, self.names)), np.uint64, len(self.names))
-        starts, sizes, items = self.baskets
-        running = np.zeros(len(items) + 1, np.uint32)
-        hashes.astype(np.uint32)[items].cumsum(out=running[1:])
-        digests = np.maximum(running[starts + sizes] - running[starts], 1)
-        return np.where(self.stripped_digests != 0, self.stripped_digests, digests)
-
-    def stripped(self) -> "Block":
-        digests = self.digests() if self.ids else np.ones(len(self), np.uint32)
-        nothing = {name: getattr(self, name)[:0] for name in LINE_COLUMNS}
-        return replace(self, names=[], sizes=self.sizes * 0, stripped_digests=digests, attrs=None, **nothing)
+    @property
+    def event_times_us(self) -> Int64s:
+        """A basket takes its time of arrival if it has none, or if its till's clock runs ahead of ours."""
+        return np.where(self.times_us == NO_TIME, self.arrivals_us, np.minimum(self.times_us, self.arrivals_us))
 
     def cut(self, start: int, stop: int) -> "Block":
         """Events `start` to `stop`."""
         if start <= 0 and stop >= len(self):
             return self
-        events = slice(max(start, 0), stop)
-        first_line = int(self.sizes[: events.start].sum())
-        lines = slice(first_line, first_line + int(self.sizes[events].sum()))
+        return self.take(np.arange(max(start, 0), min(stop, len(self))))
+
+    def take(self, events: Indexes) -> "Block":
+        """Nothing is left of the other events, not even their items' names."""
+        lines, chosen = ranges((self.sizes.cumsum() - self.sizes)[events], self.sizes[events]), events.tolist()
         used, items = np.unique(self.items[lines], return_inverse=True)
-        return replace(
-            self,
-            names=[self.names[code] for code in used.tolist()],
-            items=items.astype(np.int32),
-            quantities=self.quantities[lines],
-            **{name: getattr(self, name)[events] for name in EVENT_COLUMNS},
-            **{name: column and column[events] for name in OBJECT_COLUMNS for column in [getattr(self, name)]},
-        )
+        columns: dict[str, Any] = {name: getattr(self, name)[events] for name in EVENT_COLUMNS}
+        for name in OBJECT_COLUMNS:
+            columns[name] = (column := getattr(self, name)) and [column[event] for event in chosen]
+        names = [self.names[code] for code in used.tolist()]
+        return replace(self, names=names, items=items.astype(np.int32), quantities=self.quantities[lines], **columns)
+
+    def erasing(self, events: Indexes) -> "Block":
+        chosen = np.arange(len(self))
+        chosen[events] = len(self)
+        return joined([self, erased_block(1)]).take(chosen)
+
+
+def erased_block(total: int) -> Block:
+    return Block.of([], np.empty(0, np.int32), np.zeros(total, np.int32), erased=np.ones(total, np.bool_))
 
 
 def number_distinct(values: Iterable[Value], total: int) -> tuple[list[Value], Int32s]:

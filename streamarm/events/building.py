@@ -14,7 +14,7 @@ from streamarm.events.block import Block, number_distinct
 from streamarm.events.event import Event, Line
 from streamarm.events.tokens import Tokens
 from streamarm.threads import one_ahead
-from streamarm.times import NO_TIME, time_us, timestamp
+from streamarm.times import time_us
 
 BYTES_AT_ONCE = 200_000
 LEAST_TO_SPLIT, SAMPLED_BASKETS = 1000, 64
@@ -123,24 +123,6 @@ def _plain(value: Any) -> Any:
 
 
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
-
-
-def event_json(block: Block, event: int) -> bytes:
-    """An event as the log has it."""
-    starts, sizes, items = block.baskets
-    names = [block.names[item] for item in items[starts[event] : starts[event] + sizes[event]].tolist()]
-    fields: dict[str, Any] = {
-        "id": block.ids and block.ids[event],
-        "version": int(block.versions[event]),
-        "items": names,
-    }
-    if block.times_us[event] != NO_TIME:
-        fields["ts"] = timestamp(int(block.times_us[event]))
-    if block.lines and block.lines[event]:
-        fields["line"] = block.lines[event]
-    if block.attrs and block.attrs[event]:
-        fields["attrs"] = block.attrs[event]
-    return msgspec.json.encode(fields)
 
 
 def _line(value: dict[str, Any]) -> Line:

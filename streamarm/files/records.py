@@ -1,18 +1,18 @@
 """A file's baskets as JSON events, one at a time, for sending."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import msgspec
 
-from streamarm.events.event import Event, Line
 from streamarm.files.contents import Cells, Contents, Messages
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
-from streamarm.times import NO_TIME, SECOND_US, now_us
+from streamarm.times import now_us
+
+EVENTS_AT_ONCE = 50_000
 
 
 class Record(NamedTuple):
@@ -35,7 +35,15 @@ def records(contents: Contents, reading: Reading) -> Iterator[Record]:
             if items := list(filter(None, map(cleaned, row))):
                 yield Record(line, msgspec.json.encode({"items": items}))
     elif not isinstance(contents, Messages):
-        yield from map(Record, count(1), map(msgspec.json.encode, _events(contents, reading)))
+        from streamarm.events.exporting import events_of
+        from streamarm.files.sources import blocks
+
+        pieces = (
+            block.cut(at, at + EVENTS_AT_ONCE)
+            for block in blocks(contents, reading)
+            for at in range(0, len(block), EVENTS_AT_ONCE)
+        )
+        yield from map(Record, count(1), map(msgspec.json.encode, chain.from_iterable(map(events_of, pieces))))
     elif reading.feed:
         yield from _mapped(contents, reading)
     else:
@@ -48,22 +56,3 @@ def _mapped(contents: Messages, reading: Reading) -> Iterator[Record]:
         yield from (Record(line, msgspec.json.encode(event)) for event in batch.events)
         yield from (Record(line, b"", rejection.error) for rejection in batch.rejections)
         reading.note_set_aside(batch.skipped, len(batch.scheduled))
-
-
-def _events(contents: Contents, reading: Reading) -> Iterator[Event]:
-    import numpy as np
-
-    from streamarm.files.sources import blocks
-
-    for block in blocks(contents, reading):
-        items = np.array(block.names, object)[block.items]
-        others = np.flatnonzero(block.quantities != 1)
-        items[others] = list(map(Line, items[others].tolist(), block.quantities[others].tolist()))
-        columns = block.sizes.tolist(), block.sizes.cumsum().tolist(), block.times_us.tolist()
-        for at, (size, end, time_us) in enumerate(zip(*columns, strict=True)):
-            yield Event(
-                items[end - size : end].tolist(),
-                id=block.ids[at] if block.ids else None,
-                ts=None if time_us == NO_TIME else datetime.fromtimestamp(time_us / SECOND_US, UTC),
-                attrs=block.attrs[at] if block.attrs else None,
-            )

@@ -1,8 +1,8 @@
 """Append blocks to the log, exactly once."""
 
 import uuid
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import msgpack
 import redis.asyncio
@@ -13,28 +13,53 @@ from streamarm.log.offsets import Move
 from streamarm.store.keys import CONSUMER_GROUP, Keys
 from streamarm.store.packing import STORE_FORMAT
 
-# The rest is left for checkpoints and versions, without which the log could not be trimmed.
-MEMORY_SHARE_FOR_INGEST = 0.8
+# Past the first share of Redis's memory, the grace of old events shrinks. Past the second, ingest pauses: the rest is
+# left for checkpoints and versions, without which the log could not be trimmed.
+MEMORY_SHARE_FOR_GRACE, MEMORY_SHARE_FOR_INGEST = 0.6, 0.8
 WRITER_MEMORY_SECONDS = 86_400
+# A replica that lags by more is not waited for, so the events are refused before they are written.
+REPLICA_LAG_SECONDS, REPLICA_WAIT_SECONDS = 3, 5
 
+# A server that has had a replica is expected to have one, until a failover makes that replica the server.
 OPEN_LOG = f"""
 local function open_log(key, new_id)
   if redis.call('EXISTS', key) == 0 then
-    redis.call('HSET', key, 'format', {STORE_FORMAT}, 'id', new_id, 'start', 0, 'stripped', 0, 'end', 0)
+    redis.call('HSET', key, 'format', {STORE_FORMAT}, 'id', new_id, 'start', 0, 'end', 0)
   end
+  local info, replicated = redis.call('INFO', 'replication'), redis.call('HGET', key, 'replicated')
+  local history, lag = string.match(info, 'master_replid:(%x+)'), math.huge
+  for seconds in string.gmatch(info, 'state=online,offset=%d+,lag=(%d+)') do lag = math.min(lag, tonumber(seconds)) end
+  if lag < math.huge then
+    if replicated ~= history then redis.call('HSET', key, 'replicated', history) end
+  elseif replicated == string.match(info, 'master_replid2:(%x+)') then
+    redis.call('HDEL', key, 'replicated')
+  end
+  return redis.call('HEXISTS', key, 'replicated'), lag
 end
 """
 
 _APPEND = f"""#!lua flags=allow-oom
 {OPEN_LOG}{ADD_DEAD_LETTERS}
 local log, blocks, index, writer, dead, events, offsets, paces, scheduled = unpack(KEYS)
-local new_id, sequence, total, block, letters, consumer, packed_entries, packed_moves, later = unpack(ARGV)
-if tonumber(redis.call('GET', writer) or 0) >= tonumber(sequence) then return 'appended' end
+local new_id, sequence, needs_replica, total, block, letters = unpack(ARGV)
+local consumer, packed_entries, packed_moves, later = unpack(ARGV, 7)
+local is_replicated, lag = open_log(log, new_id)
+local function appended(start)
+  -- Also for a repeat, so that WAIT has a write of this connection to wait for.
+  redis.call('SET', writer, sequence .. ' ' .. start, 'EX', {WRITER_MEMORY_SECONDS})
+  return {{redis.call('HGET', log, 'id'), start, is_replicated}}
+end
+local last, last_start = string.match(redis.call('GET', writer) or '0 0', '(%d+) (%d+)')
+if last == sequence then return appended(last_start) end
+if tonumber(last) > tonumber(sequence) then return 'taken' end
+if needs_replica == '1' and is_replicated == 1 and lag > {REPLICA_LAG_SECONDS} then return 'no replica' end
 
 local memory = redis.call('INFO', 'memory')
 local function bytes(name) return tonumber(string.match(memory, '\\n' .. name .. ':(%d+)') or 0) end
 local limit = bytes('maxmemory') > 0 and bytes('maxmemory') or bytes('total_system_memory')
-if limit > 0 and bytes('used_memory') + #block + #letters > limit * {MEMORY_SHARE_FOR_INGEST} then return 'full' end
+local share = limit > 0 and (bytes('used_memory') + #block + #letters) / limit or 0
+if share > {MEMORY_SHARE_FOR_GRACE} then redis.call('HSETNX', log, 'short_of_memory', 1) end
+if share > {MEMORY_SHARE_FOR_INGEST} then return 'full' end
 
 local moves = cmsgpack.unpack(packed_moves)
 for _, move in ipairs(moves) do
@@ -55,22 +80,20 @@ for _, move in ipairs(moves) do
   redis.call('HSET', paces, move[1], move[5])
 end
 
-open_log(log, new_id)
+local start = redis.call('HGET', log, 'end')
 if total ~= '0' then
-  local start = redis.call('HGET', log, 'end')
   redis.call('HSET', blocks, start, block)
   redis.call('ZADD', index, redis.call('HINCRBY', log, 'end', total), start)
   redis.call('PUBLISH', log, '')
 end
 for _, event in ipairs(cmsgpack.unpack(later)) do redis.call('ZADD', scheduled, event[1], event[2]) end
 add_dead_letters(dead, letters)
-redis.call('SET', writer, sequence, 'EX', {WRITER_MEMORY_SECONDS})
-return 'appended'
+return appended(start)
 """
 
 
 class Overloaded(Exception):
-    """Nothing was written. The producer should try again shortly."""
+    """Nothing was acknowledged. The caller should try again shortly."""
 
 
 class Claim(NamedTuple):
@@ -82,12 +105,23 @@ class Claim(NamedTuple):
 
 
 class LogWriter:
-    """One append at a time. Each has a number, by which Redis knows a repeat of it."""
+    """One append at a time. Each has a number, by which Redis knows a repeat of it.
 
-    def __init__(self, client: redis.asyncio.Redis, keys: Keys) -> None:
-        self._script = client.register_script(_APPEND)
+    `witness` is told the log's id and end before anything is acknowledged.
+    """
+
+    def __init__(
+        self,
+        client: redis.asyncio.Redis,
+        keys: Keys,
+        witness: Callable[[str, int], None] | None = None,
+        *,
+        needs_replica: bool = False,
+    ) -> None:
+        self._client, self._script = client, client.register_script(_APPEND)
         self._keys = [*keys.log_keys, keys.writer(uuid.uuid4().hex), keys.dead_letters, keys.events]
         self._keys += [keys.offsets, keys.paces, keys.scheduled]
+        self._witness, self._needs_replica, self._is_replicated = witness, needs_replica, False
         self._sequence = 0
 
     async def append(
@@ -97,15 +131,44 @@ class LogWriter:
         letters: Sequence[DeadLetter],
         claim: Claim,
         later: Sequence[tuple[float, bytes]],
-    ) -> bool:
-        """Log `total` events, keep the letters and the events for later, and settle the claim, unless it is lost."""
+    ) -> int | None:
+        """Log `total` events, keep the letters and the events for later, and settle the claim.
+
+        Return the first event's position; or None, if the claim is lost and nothing was written.
+        """
         self._sequence += 1
-        arguments = new_log_id(), self._sequence, total, block, dead_letters.packed(letters), claim.consumer
         lists = claim.entry_ids, [move.row() for move in claim.moves], later
-        answer = await self._script(self._keys, (*arguments, *(msgpack.packb(x, use_bin_type=False) for x in lists)))
+        arguments = [new_log_id(), self._sequence, int(self._needs_replica), total, block, dead_letters.packed(letters)]
+        answer = await self._durably(
+            [*arguments, claim.consumer, *(msgpack.packb(x, use_bin_type=False) for x in lists)]
+        )
         if answer == b"full":
             raise Overloaded("Redis is nearly out of memory")
-        return bool(answer == b"appended")
+        if answer == b"no replica":
+            raise Overloaded("Redis's replica is away, so a failover would lose these events")
+        if answer == b"taken":
+            return None
+        log_id, start, _ = answer
+        if self._witness:
+            self._witness(log_id.decode(), int(start) + total)
+        return int(start)
+
+    async def _durably(self, arguments: list[Any]) -> Any:
+        """WAIT covers only its own connection's writes. So an append that turns out to need it is repeated with it."""
+        if not self._is_replicated:
+            answer = await self._script(self._keys, arguments)
+            if not (self._needs_replica and isinstance(answer, list) and answer[2]):
+                return answer
+        async with self._client.pipeline(transaction=False) as pipeline:
+            await self._script(self._keys, arguments, pipeline)
+            pipeline.wait(1, REPLICA_WAIT_SECONDS * 1000)
+            answer, replicas = await pipeline.execute()
+        self._is_replicated = isinstance(answer, list) and bool(answer[2])
+        if self._is_replicated and not replicas:
+            raise Overloaded(
+                "no replica of Redis has confirmed these events; send them again, with the same ids or key"
+            )
+        return answer
 
 
 def new_log_id() -> str:

@@ -1,11 +1,13 @@
-"""Keep the log small: merge little blocks, strip what no window needs, and drop what nothing needs."""
+"""Rewrite the log's blocks: merge small ones, drop old ones, and take erased events out."""
 
-from collections.abc import Sequence
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from streamarm.events.block import Block, joined
-from streamarm.log.dead_letters import drop_old
-from streamarm.log.interface import LogChanged
+from streamarm.log.interface import EventsErased
 from streamarm.log.ledger import LogStart
 from streamarm.log.redis_log import RedisLog, spell
 from streamarm.log.schema import pack_block, pack_start
@@ -16,84 +18,102 @@ SMALL_BLOCK_EVENTS = 2048
 MERGED_BLOCK_EVENTS = 16_384
 LEAST_BLOCKS_TO_MERGE = 16
 
-_REWRITE = """
-local log, blocks, index = unpack(KEYS)
-local spans, start, stop, field_total = unpack(ARGV, 1, 4)
-if redis.call('HGET', log, 'spans') ~= spans then return 'reconfigured' end
+_UNCHANGED = """
+local erasures = table.remove(ARGV, 1)
+if (redis.call('HGET', leased, 'erasures') or '0') ~= erasures then return 'erased' end
+"""
+
+_REPLACE = """
+local blocks, index, start, stop, position, block = KEYS[1], KEYS[2], unpack(ARGV, 1, 4)
 for _, old in ipairs(redis.call('ZRANGE', index, '(' .. start, stop, 'BYSCORE')) do redis.call('HDEL', blocks, old) end
 redis.call('ZREMRANGEBYSCORE', index, '(' .. start, stop)
-local first_block = 5 + 2 * field_total
-if first_block > 5 then redis.call('HSET', log, unpack(ARGV, 5, first_block - 1)) end
-for i = first_block, #ARGV, 3 do
-  redis.call('HSET', blocks, ARGV[i], ARGV[i + 2])
-  redis.call('ZADD', index, ARGV[i + 1], ARGV[i])
+if position ~= stop then
+  redis.call('HSET', blocks, position, block)
+  redis.call('ZADD', index, stop, position)
+end
+"""
+
+_DROP = f"""
+if redis.call('EXISTS', KEYS[4]) == 1 and redis.call('HEXISTS', leased, 'short_of_memory') == 0 then return end
+{_REPLACE}
+redis.call('HSET', leased, 'start', position, 'log_start', ARGV[5])
+redis.call('ZREMRANGEBYSCORE', KEYS[3], 0, '(' .. position)
+"""
+
+_FORGET = """
+if redis.call('HGET', leased, 'spans') ~= ARGV[1] then return end
+if redis.call('ZADD', KEYS[1], 'NX', redis.call('HGET', leased, 'end'), ARGV[2]) == 1 then
+  redis.call('HINCRBY', leased, 'trimmed_early', ARGV[3])
 end
 """
 
 
 class Compactor:
-    """Only the holder of the log's lease may do this. It stops if the retention changes under it."""
+    """Only the holder of the log's lease may do this. An erasure stops it, since its plans predate that."""
 
     def __init__(self, log: RedisLog, lease: Lease) -> None:
-        self._log, self._lease = log, lease
-        self._merged_to, self._spans = 0, ""
+        self._log, self._lease, self._merged_to = log, lease, 0
 
-    def tidy(self, spans: Sequence[Span], log_start: LogStart | None, strip_to: int, merge_to: int) -> None:
-        """Start the log at `log_start`, strip it to one position and merge it to another."""
-        self._spans = spell(spans)
-        if log_start:
-            self._drop_before(log_start)
-        self._strip(strip_to)
-        self._merge(merge_to)
-        drop_old(self._log.client, self._log.keys)
+    def forget_before(self, position: int, spans: Sequence[Span], early: int) -> None:
+        """The first step of trimming: from the log's present end on, every reader forgets the ids before `position`.
 
-    def _drop_before(self, log_start: LogStart) -> None:
-        position = log_start.mark.position
-        _, stop = self._extents(position - 1, 1)[0]
-        fields = {"start": position, "origin": pack_start(log_start)}
-        self._rewrite(0, stop, position, list(self._log.blocks(position, stop)), fields)
+        It is not taken if the retention is no longer `spans`. `early` of those events were still in their grace.
+        """
+        self.run(_FORGET, [self._log.keys.horizons], [spell(spans), f"{position:020}", early])
 
-    def _strip(self, position: int) -> None:
-        done = max(int(self._log.field("stripped")), int(self._log.field("start")))
-        while done < position:
-            start, stop = self._extents(done, 1)[0]
-            block, done = self._read(start, stop), min(stop, position)
-            pieces = [block.cut(0, done - start).stripped(), block.cut(done - start, stop - start)]
-            self._rewrite(start, stop, start, [piece for piece in pieces if len(piece)], {"stripped": done})
+    def drop_before(self, log_start: LogStart) -> None:
+        """The second step. It waits while an export or a backup reads the log."""
+        position, keys = log_start.mark.position, self._log.keys
+        _, stop = next(iter(self._log.extents(position - 1, 1)), (position, position))
+        rest = pack_block(self.read(position, stop)) if position < stop else b""
+        arguments = [0, stop, position, rest, pack_start(log_start)]
+        self.run(_DROP, [keys.blocks, keys.index, keys.horizons, keys.reading], arguments)
 
-    def _merge(self, position: int) -> None:
+    def merge_before(self, position: int) -> None:
         run: list[tuple[int, int]] = []
-        for start, stop in self._extents(self._merged_to, -1):
+        for start, stop in self._log.extents(self._merged_to):
             if stop > position:
                 break
             is_small = stop - start < SMALL_BLOCK_EVENTS
             if is_small:
                 run.append((start, stop))
             if not is_small or stop - run[0][0] >= MERGED_BLOCK_EVENTS:
-                self._merge_run(run)
+                self._merge(run)
                 run, self._merged_to = [], stop
         if len(run) >= LEAST_BLOCKS_TO_MERGE:
-            self._merge_run(run)
+            self._merge(run)
 
-    def _merge_run(self, run: Sequence[tuple[int, int]]) -> None:
-        if len(run) > 1:
-            start, stop = run[0][0], run[-1][1]
-            self._rewrite(start, stop, start, [self._read(start, stop)], {})
+    def remove_erased(self) -> None:
+        """Reading leaves them out, so the blocks that hold them need only be written again."""
+        erasing = self._log.erasing
+        for start, stop in self._log.extents(0):
+            if erasing.searchsorted(start) < erasing.searchsorted(stop):
+                self.replace(start, self.read(start, stop))
 
-    def _read(self, start: int, stop: int) -> Block:
+    def read(self, start: int, stop: int) -> Block:
         return joined(list(self._log.blocks(start, stop)))
 
-    def _extents(self, position: int, limit: int) -> list[tuple[int, int]]:
-        """The start and end of the blocks that end after `position`."""
-        index = self._log.keys.index
-        found: Any = self._log.client.zrangebyscore(index, f"({position}", "+inf", 0, limit, withscores=True)
-        return [(int(start), int(stop)) for start, stop in found]
+    def replace(self, start: int, block: Block) -> None:
+        """Put one block in the place of the whole stored ones that it covers."""
+        keys = self._log.keys
+        self.run(_REPLACE, [keys.blocks, keys.index], [start, start + len(block), start, pack_block(block)])
 
-    def _rewrite(self, start: int, stop: int, position: int, blocks: Sequence[Block], fields: dict[str, Any]) -> None:
-        """Replace the whole blocks from `start` to `stop` by `blocks`, which begin at `position`."""
-        arguments = [self._spans, start, stop, len(fields), *(part for field in fields.items() for part in field)]
-        for block in blocks:
-            arguments += [position, position + len(block), pack_block(block)]
-            position += len(block)
-        if self._lease.run(_REWRITE, self._log.keys.log_keys, arguments) == b"reconfigured":
-            raise LogChanged("the retention has changed")
+    def run(self, script: str, keys: Sequence[str], arguments: Sequence[Any]) -> None:
+        if self._lease.run(_UNCHANGED + script, keys, [self._log.erasures, *arguments]) == b"erased":
+            raise EventsErased("events were erased meanwhile")
+
+    def _merge(self, run: Sequence[tuple[int, int]]) -> None:
+        if len(run) > 1:
+            self.replace(run[0][0], self.read(run[0][0], run[-1][1]))
+
+
+@contextmanager
+def sole_compactor(log: RedisLog) -> Iterator[Compactor]:
+    """For a process that mines nothing. It waits for the log's lease."""
+    lease = Lease(log.client, log.keys, log.keys.log, uuid.uuid4().hex)
+    with log.client.pubsub() as presence:
+        presence.subscribe(log.keys.holder(lease.token))
+        presence.get_message(timeout=5)
+        while not lease.acquire():
+            time.sleep(0.1)
+        yield Compactor(log, lease)

@@ -2,7 +2,7 @@
 
 import base64
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import msgpack
@@ -58,6 +58,14 @@ def packed(letters: Sequence[DeadLetter]) -> bytes:
 
 def drop_old(client: redis.Redis, keys: Keys) -> None:
     client.xtrim(keys.dead_letters, minid=int(time.time() - KEPT_SECONDS) * 1000, approximate=False)
+
+
+def pages(client: redis.Redis, keys: Keys, size: int) -> Iterator[Any]:
+    """The stream's entries, up to the one that is the newest now."""
+    newest: Any = client.xrevrange(keys.dead_letters, count=1)
+    entries: Any = [(b"0-0", None)]
+    while newest and (entries := client.xrange(keys.dead_letters, b"(" + entries[-1][0], newest[0][0], size)):
+        yield entries
 
 
 class DeadLetters:

@@ -11,6 +11,7 @@ from xxhash import xxh3_128_digest
 
 from streamarm.arrays import Int64s, SlidingArray
 from streamarm.mining.kernel import helper, kernel
+from streamarm.times import NO_TIME, SECOND_US
 
 
 class Outcome(IntEnum):
@@ -21,13 +22,17 @@ class Outcome(IntEnum):
     VOIDED = 4
     LATE = 5
     FILTERED = 6
+    # An erased event was never sent, so no tally has it.
+    ERASED = 7
 
 
 Outcomes = NDArray[np.uint8]
 
-OUTCOME_NAMES = tuple(outcome.name.lower() for outcome in Outcome)
+OUTCOME_NAMES = tuple(outcome.name.lower() for outcome in Outcome if outcome != Outcome.ERASED)
 NO_BASKET = -1
 VOID_DIGEST = 0
+# Two receipts with one number and the same items are still two, if their times are further apart than this.
+SAME_SALE_US = 3600 * SECOND_US
 _EMPTY = -1
 # A cell holds a position and, above it, bits of the key, so that most misses need not read the record.
 _POSITION_BITS = 44
@@ -35,7 +40,16 @@ _POSITION_MASK = (1 << _POSITION_BITS) - 1
 
 
 def tally(outcomes: Outcomes) -> Counter[str]:
-    return Counter(dict(zip(OUTCOME_NAMES, np.bincount(outcomes, minlength=len(Outcome)).tolist(), strict=True)))
+    return Counter(dict(zip(OUTCOME_NAMES, np.bincount(outcomes, minlength=len(Outcome)).tolist(), strict=False)))
+
+
+class Said(NamedTuple):
+    """For each event. A void has VOID_DIGEST. Its position is its own, or NO_BASKET if it cannot start a basket."""
+
+    versions: Int64s
+    digests: NDArray[np.uint32]
+    times_us: Int64s
+    positions: Int64s
 
 
 class _Records(NamedTuple):
@@ -45,11 +59,12 @@ class _Records(NamedTuple):
     keys_high: Int64s
     versions: Int64s
     digests: NDArray[np.uint32]
+    times_us: Int64s
     basket_positions: Int64s
 
 
 class IdMemory:
-    """Remembers an id for as long as it remembers any event that had it."""
+    """Remembers an id for as long as it remembers the first event that had it."""
 
     def __init__(self) -> None:
         self._columns: list[SlidingArray] = []
@@ -62,26 +77,32 @@ class IdMemory:
             column.extend(0, total)
 
     def resolve(
-        self, ids: Sequence[str | None], versions: Int64s, digests: NDArray[np.uint32], positions: Int64s, first: int
+        self, ids: Sequence[str | None], said: Said, first: int, forgotten_before: int
     ) -> tuple[Outcomes, Int64s]:
-        """The outcomes of the events from position `first` on, and the position of the basket that each is about.
-
-        `positions` has each event's own, or NO_BASKET if it cannot start one. A void has VOID_DIGEST.
-        """
+        """The outcomes of the events from position `first` on, and the position of the basket that each is about."""
         total = len(ids)
         if not self._columns:
-            self._columns = [SlidingArray(dtype, first) for dtype in ("i8", "i8", "i8", "u4", "i8")]
+            self._columns = [SlidingArray(dtype, first) for dtype in ("i8", "i8", "i8", "u4", "i8", "i8")]
         if 4 * (self._cells_used + total) > 3 * len(self._cells):
             self._rebuild(total)
         keys = np.frombuffer(
             b"".join([xxh3_128_digest(text.encode()) if text else bytes(16) for text in ids]), np.int64
         )
-        added: tuple[Any, ...] = keys[::2], keys[1::2], versions, digests, positions
+        added: tuple[Any, ...] = keys[::2], keys[1::2], *said
         for column, values in zip(self._columns, added, strict=True):
             column.extend(values, total)
         records, outcomes = self._records(), np.zeros(total, np.uint8)
-        self._cells_used += _resolve(self._cells, records, self._columns[0].first, outcomes)
+        self._cells_used += _resolve(self._cells, records, self._columns[0].first, forgotten_before, outcomes)
         return outcomes, records.basket_positions[-total:].copy()
+
+    def about_baskets_before(self, position: int) -> Int64s:
+        """The positions, from this one on, of the events whose basket began before it."""
+        if not self._columns:
+            return np.empty(0, np.int64)
+        records = self._records()
+        has_id = (records.keys_low | records.keys_high) != 0
+        found = self._columns[0].first + np.flatnonzero(has_id & (records.basket_positions < position))
+        return found[found >= position]
 
     def forget_before(self, position: int) -> None:
         for column in self._columns:
@@ -126,9 +147,9 @@ def _index(cells: Int64s, records: _Records, first: int) -> int:
 
 
 @kernel
-def _resolve(cells: Int64s, records: _Records, first: int, outcomes: Outcomes) -> int:
+def _resolve(cells: Int64s, records: _Records, first: int, forgotten_before: int, outcomes: Outcomes) -> int:
     """Decide the outcomes of the last rows. Return the number of new ids."""
-    keys_low, keys_high, versions, digests, basket_positions = records
+    keys_low, keys_high, versions, digests, times_us, basket_positions = records
     new_ids = 0
     for event in range(len(outcomes)):
         row = len(basket_positions) - len(outcomes) + event
@@ -136,9 +157,9 @@ def _resolve(cells: Int64s, records: _Records, first: int, outcomes: Outcomes) -
             continue
         earlier = _point_to(cells, keys_low, keys_high, first, row)
         is_void = digests[row] == VOID_DIGEST
-        if earlier < 0:
-            new_ids += 1
-            if basket_positions[row] == NO_BASKET:
+        new_ids += earlier < 0
+        if earlier < 0 or basket_positions[earlier] < forgotten_before:
+            if is_void or basket_positions[row] == NO_BASKET:
                 outcomes[event] = Outcome.VOIDED if is_void else Outcome.DUPLICATE
             continue
         basket_positions[row] = basket_positions[earlier]
@@ -150,7 +171,9 @@ def _resolve(cells: Int64s, records: _Records, first: int, outcomes: Outcomes) -
         elif versions[row] > versions[earlier]:
             outcomes[event] = Outcome.REPLACED
         else:
-            differs = versions[row] == versions[earlier] and digests[row] != digests[earlier]
+            is_timed = times_us[row] != NO_TIME and times_us[earlier] != NO_TIME
+            is_apart = is_timed and abs(times_us[row] - times_us[earlier]) > SAME_SALE_US
+            differs = versions[row] == versions[earlier] and (digests[row] != digests[earlier] or is_apart)
             outcomes[event] = Outcome.CONFLICT if differs else Outcome.DUPLICATE
-            versions[row], digests[row] = versions[earlier], digests[earlier]
+            versions[row], digests[row], times_us[row] = versions[earlier], digests[earlier], times_us[earlier]
     return new_ids

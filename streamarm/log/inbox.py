@@ -1,5 +1,6 @@
 """The stream that producers add events to, read through a consumer group."""
 
+import asyncio
 import time
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -7,11 +8,13 @@ from typing import Any, NamedTuple
 import redis
 import redis.asyncio
 
+from streamarm.log.appending import Overloaded
 from streamarm.store.keys import CONSUMER_GROUP, Keys
 
 ENTRIES_AT_ONCE = 5000
 ABANDONED_AFTER_MS = 5000
 BLOCK_MS = 1000
+WAIT_SECONDS, POLL_SECONDS = 120, 0.005
 
 _RELEASE = """#!lua flags=allow-oom
 for _, event in ipairs(redis.call('ZRANGE', KEYS[1], 0, redis.call('TIME')[1], 'BYSCORE', 'LIMIT', 0, 10000)) do
@@ -54,11 +57,21 @@ class Inbox:
         first_needed = await self._first_needed(await self._client.xinfo_groups(self._key))
         await self._client.xtrim(self._key, minid="{}-{}".format(*first_needed), approximate=False)
 
-    async def last_id(self) -> EntryId | None:
+    async def logged(self) -> None:
+        """Wait until every entry that is there now has been logged."""
+        try:
+            async with asyncio.timeout(WAIT_SECONDS):
+                entry = await self._last_id()
+                while entry and not await self._has_logged(entry):  # noqa: ASYNC110 (another process may log it)
+                    await asyncio.sleep(POLL_SECONDS)
+        except TimeoutError:
+            raise Overloaded(f"the events stream has not been read in {WAIT_SECONDS} s") from None
+
+    async def _last_id(self) -> EntryId | None:
         newest: Any = await self._client.xrevrange(self._key, count=1)
         return _parse(newest[0][0]) if newest else None
 
-    async def has_logged(self, entry_id: EntryId) -> bool:
+    async def _has_logged(self, entry_id: EntryId) -> bool:
         ours = await self._our_group()
         return bool(ours) and await self._first_needed(ours) > entry_id
 

@@ -11,6 +11,10 @@ class LogChanged(Exception):
     """The log was rebuilt, or trimmed past the reader, which has to start over."""
 
 
+class EventsErased(LogChanged):
+    """What the reader has made of the log so far may hold events that are gone."""
+
+
 class Log(Protocol):
     id: str
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.arrays import Int64s, Mask, SlidingArray
+from streamarm.arrays import Int64s, SlidingArray
 from streamarm.events.block import Block
-from streamarm.log.ids import NO_BASKET, VOID_DIGEST, IdMemory, Outcome, Outcomes
+from streamarm.log.digests import digests_of
+from streamarm.log.ids import NO_BASKET, VOID_DIGEST, IdMemory, Outcome, Outcomes, Said
 from streamarm.times import NO_TIME
 
 EVENTS_BETWEEN_MARKS = 1024
@@ -21,20 +22,18 @@ class Mark(NamedTuple):
     position: int = 0
     places: int = 0
     newest_us: int = NO_TIME
-    has_timestamps: bool = False
     arrival_us: int = 0
-    ids_end: int = 0
 
 
 @dataclass(frozen=True)
 class LogStart:
     """Where a log starts, and what a replay must know of the events that were trimmed before it.
 
-    `repeats` marks the events from there on that were not new baskets: their first copies may be gone.
+    `orphans` are the positions of later repeats, edits and voids of those events. They start no basket.
     """
 
     mark: Mark = field(default_factory=Mark)
-    repeats: Mask = field(default_factory=lambda: np.zeros(0, np.bool_))
+    orphans: Int64s = field(default_factory=lambda: np.empty(0, np.int64))
 
 
 class Entries(NamedTuple):
@@ -59,62 +58,47 @@ class Ledger:
         self.marks = [start.mark]
         self.conflicts: deque[int] = deque(maxlen=CONFLICTS_KEPT)
         self._ids, self._line_ids = IdMemory(), IdMemory()
-        self._repeats = SlidingArray(np.bool_, start.mark.position)
-        self._repeats.extend(start.repeats, len(start.repeats))
+        self.forgotten_before, self._orphans = start.mark.position, start.orphans
 
     def enter(self, block: Block) -> Entries:
-        before, total = self.now, len(block)
-        end = before.position + total
-        self._repeats.extend(False, max(end - self._repeats.end, 0))
-        repeats = self._repeats.values[before.position - self._repeats.first :][:total]
-        outcomes, effects, basket_positions = self._resolve(block, repeats)
+        before, end = self.now, self.now.position + len(block)
+        if block.forgotten_before:
+            self.forgotten_before = max(self.forgotten_before, block.forgotten_before)
+        outcomes, effects, basket_positions = self._resolve(block)
+        outcomes[block.erased] = effects[block.erased] = Outcome.ERASED
         self.conflicts.extend((before.position + np.flatnonzero(outcomes == Outcome.CONFLICT)).tolist())
-        is_new = effects == Outcome.COUNTED
-        repeats[:] = ~is_new
 
-        # A till's clock may run ahead of ours. Its baskets then take their time of arrival.
-        stamped = is_new & (block.times_us != NO_TIME)
-        own_times = np.where(stamped, np.minimum(block.times_us, block.arrivals_us), block.arrivals_us)
-        has_timestamps = np.logical_or.accumulate(stamped) | before.has_timestamps
-        moves_window = stamped | (is_new & ~has_timestamps)
-        newest = np.maximum(np.maximum.accumulate(np.where(moves_window, own_times, NO_TIME)), before.newest_us)
+        is_new, times = effects == Outcome.COUNTED, block.event_times_us
+        newest = np.maximum(np.maximum.accumulate(np.where(is_new, times, NO_TIME)), before.newest_us)
+        arrivals = np.maximum(np.maximum.accumulate(block.arrivals_us), before.arrival_us)
         places = before.places + is_new.cumsum()
-
-        arrivals = np.maximum.accumulate(block.arrivals_us)
 
         def mark(position: int) -> Mark:
             last = position - before.position - 1
-            return Mark(
-                position=position,
-                places=int(places[last]),
-                newest_us=int(newest[last]),
-                has_timestamps=bool(has_timestamps[last]),
-                arrival_us=max(before.arrival_us, int(arrivals[last])),
-                ids_end=position if block.ids else before.ids_end,
-            )
+            return Mark(position, int(places[last]), int(newest[last]), int(arrivals[last]))
 
         self.now = mark(end)
         self.marks += map(mark, range(self.marks[-1].position + EVENTS_BETWEEN_MARKS, end + 1, EVENTS_BETWEEN_MARKS))
-        times = np.where(stamped, own_times, newest)
         if self._times is not None:
-            self._times.extend(times, total)
+            self._times.extend(times, len(block))
             rows = basket_positions - self._times.first
             times = np.where(rows >= 0, self._times.values.take(rows, mode="clip"), NO_TIME)
         return Entries(outcomes, effects, basket_positions, places, times, newest)
 
     def start_at(self, mark: Mark) -> LogStart:
-        return LogStart(mark, self._repeats.values[mark.position - self._repeats.first :].copy())
+        yet_to_come = self._orphans[self._orphans >= self.now.position]
+        return LogStart(mark, np.concatenate((self._ids.about_baskets_before(mark.position), yet_to_come)))
 
     def forget_before(self, mark: Mark) -> None:
         if self.marks[0].position < mark.position <= self.now.position:
             self.marks = [mark, *(later for later in self.marks if later.position > mark.position)]
+            self.forgotten_before = max(self.forgotten_before, mark.position)
             self._ids.forget_before(mark.position)
             self._line_ids.forget_before(mark.position)
-            for column in filter(None, (self._repeats, self._times)):
-                column.forget_before(mark.position)
+            if self._times is not None:
+                self._times.forget_before(mark.position)
 
-    def _resolve(self, block: Block, known_repeats: Mask) -> tuple[Outcomes, Outcomes, Int64s]:
-        """`known_repeats` marks those that once met an earlier event of their id, which may be forgotten by now."""
+    def _resolve(self, block: Block) -> tuple[Outcomes, Outcomes, Int64s]:
         first, total = self.now.position, len(block)
         own = np.arange(first, first + total)
         if not (block.ids and block.lines):
@@ -122,21 +106,19 @@ class Ledger:
         if not block.ids:
             self._ids.skip(total)
             return np.zeros(total, np.uint8), np.zeros(total, np.uint8), own
+        own[self._orphans[slice(*self._orphans.searchsorted((first, first + total)))] - first] = NO_BASKET
+        digests, is_line = digests_of(block), block.is_line
         # A line's void and version are about that line. To its basket, every line but the first is an edit.
-        is_line, digests = block.is_line, block.digests()
-        voids = block.voids & ~is_line
+        of_baskets = np.where(is_line, 0, block.versions), np.where(block.voids & ~is_line, VOID_DIGEST, digests)
         effects, baskets = self._ids.resolve(
-            block.ids,
-            np.where(is_line, 0, block.versions),
-            np.where(voids, VOID_DIGEST, digests),
-            np.where(known_repeats | voids, NO_BASKET, own),
-            first,
+            block.ids, Said(*of_baskets, block.times_us, own), first, self.forgotten_before
         )
         if not block.lines:
             return effects.copy(), effects, baskets
-        names = [line and f"{len(line)}:{line}{basket}" for basket, line in zip(block.ids, block.lines, strict=True)]
-        digests[block.voids], own[block.voids] = VOID_DIGEST, NO_BASKET
-        of_lines, _ = self._line_ids.resolve(names, block.versions, digests, own, first)
-        is_open_line = is_line & (effects != Outcome.VOIDED)
+        is_open_line = is_line & (effects != Outcome.VOIDED) & (baskets != NO_BASKET)
+        columns = zip(baskets.tolist(), block.lines, is_open_line.tolist(), strict=True)
+        names = [f"{basket}:{line}" if is_open else None for basket, line, is_open in columns]
+        digests[block.voids] = VOID_DIGEST
+        of_lines, _ = self._line_ids.resolve(names, Said(block.versions, digests, block.times_us, own), first, 0)
         effects[is_open_line & (effects != Outcome.COUNTED)] = Outcome.REPLACED
         return np.where(is_open_line, of_lines, effects), effects, baskets

@@ -1,21 +1,14 @@
 """How much of the past is still needed."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 from streamarm.log.ledger import Mark
 from streamarm.times import DAY_US, Span
 
-ID_MEMORY_US = 7 * DAY_US
-ID_MEMORY_BASKETS = 10_000_000
-
-
-class Horizons(NamedTuple):
-    """Before `items`, no window needs an event's items. Before `ids`, nothing of it is needed."""
-
-    items: Mark
-    ids: Mark
+# An event stays this long even if no window needs it, so that a wrong window or clock can be put right.
+GRACE_US = 7 * DAY_US
+GRACE_BASKETS = 10_000_000
 
 
 def longest(spans: Iterable[Span]) -> list[Span]:
@@ -23,18 +16,15 @@ def longest(spans: Iterable[Span]) -> list[Span]:
     return list({span.unit: span for span in sorted(spans, key=lambda span: span.size)}.values())
 
 
-def horizons(marks: Sequence[Mark], now: Mark, spans: Sequence[Span]) -> Horizons:
-    """Choose among `marks`, the first of which is where the log starts, for readers that have reached `now`."""
+def horizon(marks: Sequence[Mark], now: Mark, spans: Sequence[Span], grace_from: int = 0) -> Mark:
+    """The last of `marks` before which no event is needed, by readers that have reached `now`.
 
-    def is_in_a_window(mark: Mark) -> bool:
+    Events before the position `grace_from` are kept only for a window.
+    """
+
+    def is_needed(mark: Mark) -> bool:
         ages = {"baskets": now.places - mark.places, "time": now.newest_us - mark.newest_us}
-        return any(ages[span.unit] < span.size for span in spans)
+        is_recent = now.arrival_us - mark.arrival_us < GRACE_US and ages["baskets"] < GRACE_BASKETS
+        return (is_recent and mark.position > grace_from) or any(ages[span.unit] < span.size for span in spans)
 
-    def has_ids_to_keep(mark: Mark) -> bool:
-        is_recent = now.arrival_us - mark.arrival_us < ID_MEMORY_US and now.places - mark.places < ID_MEMORY_BASKETS
-        return is_in_a_window(mark) or (is_recent and mark.ids_end > marks[0].position)
-
-    def last_before(is_needed: Callable[[Mark], bool]) -> Mark:
-        return marks[max(bisect_left(marks, True, key=is_needed) - 1, 0)]
-
-    return Horizons(last_before(is_in_a_window), last_before(has_ids_to_keep))
+    return marks[max(bisect_left(marks, True, key=is_needed) - 1, 0)]

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamarm.arrays import Int64s
 from streamarm.events.block import Block
 from streamarm.log.ledger import LogStart, Mark
 from streamarm.store.packing import pack, unpack
@@ -18,23 +19,31 @@ class _Block(msgspec.Struct, omit_defaults=True):
     voids: Any
     times_us: Any
     arrivals_us: Any
-    stripped_digests: Any
     quantities: Any = None
+    erased: Any = None
     ids: list[str | None] | None = None
     lines: list[str | None] | None = None
     attrs: list[dict[str, Any] | None] | None = None
 
 
 class _Start(msgspec.Struct):
-    mark: dict[str, Any]
-    total: int
-    repeats: Any
+    position: int
+    places: int
+    newest_us: int
+    arrival_us: int
+    orphans: Any
+
+
+class _Erasure(msgspec.Struct):
+    positions: Any
 
 
 def pack_block(block: Block) -> bytes:
     stored = _Block(**{name: getattr(block, name) for name in _Block.__struct_fields__})
     if not block.quantities.strides[0] or (block.quantities == 1).all():
         stored.quantities = None
+    if not block.erased.any():
+        stored.erased = None
     return pack(stored)
 
 
@@ -44,9 +53,17 @@ def unpack_block(data: bytes) -> Block:
 
 
 def pack_start(start: LogStart) -> bytes:
-    return pack(_Start(start.mark._asdict(), len(start.repeats), np.packbits(start.repeats)))
+    return pack(_Start(**start.mark._asdict(), orphans=start.orphans))
 
 
 def unpack_start(data: bytes) -> LogStart:
     stored = unpack(data, _Start)
-    return LogStart(Mark(**stored.mark), np.unpackbits(stored.repeats, count=stored.total).view(np.bool_))
+    return LogStart(Mark(stored.position, stored.places, stored.newest_us, stored.arrival_us), stored.orphans)
+
+
+def pack_erasure(positions: Int64s) -> bytes:
+    return pack(_Erasure(positions))
+
+
+def unpack_erasure(data: bytes | None) -> Int64s:
+    return np.asarray(unpack(data, _Erasure).positions if data else [], np.int64)

@@ -61,7 +61,9 @@ def snapshot_spacing(lease: Lease, views: int) -> int:
 class Publisher:
     """The stream holds two snapshots, with the deltas that follow each; a few more while Kafka has yet to get them."""
 
-    def __init__(self, lease: Lease, name: str, settings: str, spacing: int, *, is_relayed: bool = False) -> None:
+    def __init__(
+        self, lease: Lease, name: str, settings: str, spacing: int, erasures: int, *, is_relayed: bool = False
+    ) -> None:
         self._lease, self._name, self._settings, self._is_relayed = lease, name, settings, is_relayed
         self.spacing = spacing
         stored: Any = lease.client.hgetall(lease.keys.view(name))
@@ -70,7 +72,8 @@ class Publisher:
         self.status = status_from(stored.get(b"status"))
         self._snapshots = [int(number) for number in stored.get(b"snapshots", b"").split()]
         self._bytes_to_snapshot = int(stored.get(b"bytes_to_snapshot", 0))
-        self._is_of_our_settings = stored.get(b"settings") == settings.encode()
+        self._erasures, self.predates_erasure = erasures, int(stored.get(b"erasures", 0)) != erasures
+        self._is_of_our_settings = stored.get(b"settings") == settings.encode() and not self.predates_erasure
         self.version: Version | None = None
         try:
             self.version = unpack_version(stored[b"current"]) if self.number else None
@@ -79,7 +82,7 @@ class Publisher:
 
     @property
     def result(self) -> Result | None:
-        """The last one, if it was mined with our settings."""
+        """The last one, if it was mined with our settings and nothing was erased since."""
         return self.version.result if self.version and self._is_of_our_settings else None
 
     def publish(self, version: Version, position: int, **fields: Any) -> None:
@@ -88,7 +91,10 @@ class Publisher:
         keep_from, old = "", self.version
         if not (old and self._is_of_our_settings and version.says_the_same_as(old)):
             entries = self._delta_entries(old, version)
-            if old is None or self._bytes_to_snapshot <= 0:
+            if self.predates_erasure:
+                # The delta would name what was erased, and so do the earlier updates.
+                entries, self._snapshots = [], []
+            if not entries or self._bytes_to_snapshot <= 0:
                 pieces = parts("snapshot", version.header, {"rules": version.result.rules})
                 entries += _entries("snapshot", version.number, FIRST_SNAPSHOT_PART, pieces)
                 self._snapshots = [*self._snapshots_to_keep(), version.number]
@@ -102,13 +108,14 @@ class Publisher:
                 "snapshots": " ".join(map(str, self._snapshots)),
                 "bytes_to_snapshot": self._bytes_to_snapshot,
             }
-        fields |= {"position": position, "settings": self._settings, "status": msgspec.json.encode(self.status)}
+        fields |= {"position": position, "settings": self._settings, "erasures": self._erasures}
+        fields["status"] = msgspec.json.encode(self.status)
         lease, keys = self._lease, self._lease.keys
         lease.sequence += 1
         arguments = [lease.sequence, keep_from, len(fields), keys.views, self._name]
         arguments += [*(part for field in fields.items() for part in field), *entries]
         lease.run(_PUBLISH, [keys.view(self._name), keys.updates(self._name)], arguments)
-        self.position = position
+        self.position, self.predates_erasure = position, False
 
     def remember(self) -> None:
         """Add the current version to the history."""

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import redis.asyncio
 
+from streamarm.log.ids import Outcomes
+from streamarm.publish.outcomes import chunks_of, outcomes_in
 from streamarm.publish.status import MinerStatus, status_from
 from streamarm.publish.update_stream import UpdateStream
 from streamarm.store.keys import Keys
@@ -13,10 +15,11 @@ from streamarm.store.keys import Keys
 # A member of a split view is as far as that view, whenever no member is due to be mined.
 _PROGRESS = """#!lua flags=no-writes
 local own = redis.call('HMGET', KEYS[1], 'version', 'id', 'position', 'settings')
-local whole = redis.call('HMGET', KEYS[2], 'holder_settings', 'expires_ms', 'members_due', 'position')
+local whole = redis.call('HMGET', KEYS[2], 'holder_settings', 'expires_ms', 'members_due', 'position', 'erasures')
+local log = redis.call('HMGET', KEYS[3], 'end', 'erasures')
 local is_mined = whole[2] and tonumber(whole[2]) > redis.call('TIME')[1] * 1000
-return {own[1] or 0, own[2] or '', whole[3] == '0' and whole[4] or own[3] or 0, redis.call('HGET', KEYS[3], 'end') or 0,
-        own[4] and own[4] == whole[1] and 1 or 0, is_mined and 1 or 0}
+return {own[1] or 0, own[2] or '', whole[3] == '0' and whole[4] or own[3] or 0, log[1] or 0,
+        own[4] and own[4] == whole[1] and 1 or 0, is_mined and 1 or 0, (whole[5] or '0') ~= (log[2] or '0') and 1 or 0}
 """
 
 
@@ -29,6 +32,7 @@ class Progress(NamedTuple):
     log_end: int
     is_current: bool
     has_miner: bool
+    predates_erasure: bool
 
     @property
     def lag(self) -> int:
@@ -45,7 +49,10 @@ class ViewReader:
     async def progress(self) -> Progress:
         keys = [self._keys.view(self.name), self._keys.view(self._whole), self._keys.log]
         version, version_id, position, end, *flags = await self._progress(keys)
-        return Progress(int(version), version_id.decode(), int(position), int(end), bool(flags[0]), bool(flags[1]))
+        is_current, has_miner, predates_erasure = map(bool, flags)
+        return Progress(
+            int(version), version_id.decode(), int(position), int(end), is_current, has_miner, predates_erasure
+        )
 
     async def packed_version(self) -> Any:
         return await self._client.hget(self._keys.view(self.name), "current")
@@ -54,6 +61,17 @@ class ViewReader:
         """The miner's status, and the position of its last checkpoint."""
         status, checkpoint = await self._client.hmget(self._keys.view(self.name), ["status", "checkpoint_position"])
         return status_from(status), None if checkpoint is None else int(checkpoint)
+
+    async def outcomes(self, start: int, stop: int) -> Outcomes:
+        """Of a range that the view has passed."""
+        return outcomes_in(
+            await self._client.hmget(self._keys.outcomes(self._whole), chunks_of(start, stop)), start, stop
+        )
+
+    async def log_state(self) -> tuple[bool, int]:
+        """Whether an erasure is under way, and how many events lost their grace to a lack of memory."""
+        begun, done, early = await self._client.hmget(self._keys.log, ["erasures", "erasures_done", "trimmed_early"])
+        return begun != done, int(early or 0)
 
     async def hurry(self) -> None:
         """Ask the miner to skip its pause between versions."""

@@ -17,7 +17,7 @@ from streamarm.rules.generate import strong_rules
 from streamarm.rules.result import Result
 from streamarm.rules.ruleset import Rules
 from streamarm.store.packing import Unreadable, pack, unpack
-from streamarm.times import NO_TIME, now_us, timestamp
+from streamarm.times import now_us, timestamp
 
 
 class _StoredItemsets(StoredTrie):
@@ -137,10 +137,11 @@ def unpack_itemsets(data: bytes) -> tuple[Header, Frequent]:
 
 
 def _window(engine: Engine) -> WindowEdges:
-    span, now, missing = engine.view.window, engine.ledger.now, engine.window.missing_up_to
-    edges: list[Any] = [max(now.places - span.size, 0), now.places, missing]
+    span, now, complete_after_us = engine.view.window, engine.ledger.now, engine.window.complete_after_us
+    edges: list[Any] = [max(now.places - span.size, 0), now.places]
     if span.unit == "time":
-        times = now.newest_us - span.size, now.newest_us, missing
-        edges = [None if now.newest_us == NO_TIME or time is None else timestamp(time) for time in times]
-    after, until, complete_after = edges
-    return WindowEdges(size=str(span), position=now.position, after=after, until=until, complete_after=complete_after)
+        edges = [timestamp(now.newest_us - span.size), timestamp(now.newest_us)] if now.places else [None, None]
+    complete_after = None if complete_after_us is None else timestamp(complete_after_us)
+    return WindowEdges(
+        size=str(span), position=now.position, after=edges[0], until=edges[1], complete_after=complete_after
+    )

@@ -19,13 +19,14 @@ Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 
 class WindowEdges(TypedDict):
-    """The edges are places in a count window, and times in a time window."""
+    """`after` and `until` are places in a count window, and times in a time window."""
 
     size: str
     position: int
     after: int | str | None
     until: int | str | None
-    complete_after: int | str | None
+    # A place only in versions of a count window that format 1 stored.
+    complete_after: str | int | None
 
 
 class Header(TypedDict):

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -17,22 +17,26 @@ from streamarm.events.feeds.feed import Feed
 from streamarm.events.limits import MAX_BODY_BYTES
 from streamarm.log.appending import Overloaded
 from streamarm.log.dead_letters import DeadLetters
+from streamarm.log.interface import LogChanged
 from streamarm.roles import metrics
 from streamarm.roles.api import page
 from streamarm.roles.api.dead_letters import delete_dead_letter, get_dead_letters
 from streamarm.roles.api.history import get_history
+from streamarm.roles.api.log_routes import LogAccess
 from streamarm.roles.api.queries import get_itemsets, get_recommendations, get_rules
 from streamarm.roles.api.status import get_status
 from streamarm.roles.api.updates import get_updates
-from streamarm.roles.api.views import NoSuchView, Views
+from streamarm.roles.api.view_cache import NoSuchView
+from streamarm.roles.api.views import Views
 from streamarm.roles.http import access
 from streamarm.roles.http.openapi import described
 from streamarm.roles.http.responses import json_response
 from streamarm.roles.http.routes import Route
 from streamarm.roles.ingest.commit import GroupCommit
-from streamarm.roles.ingest.http_source import post_events, post_feed
+from streamarm.roles.ingest.http_source import Ingest, post_events, post_feed
 from streamarm.roles.probes import Probes
 from streamarm.roles.settings import Settings
+from streamarm.store.embedded import NO_SPACE
 from streamarm.web import FILES
 
 
@@ -54,16 +58,22 @@ async def _measure(request: web.Request, handler: Handler) -> web.StreamResponse
 
 
 def all_routes(
-    feeds: Mapping[str, Feed], probes: Probes, commit: GroupCommit, views: Views, letters: DeadLetters
+    feeds: Mapping[str, Feed],
+    probes: Probes,
+    commit: GroupCommit,
+    views: Views,
+    letters: DeadLetters,
+    access_to_log: LogAccess,
 ) -> list[Route]:
     async def get_openapi(_request: web.Request) -> dict[str, Any]:
         """This description."""
         return description()
 
     events, messages = Event | list[Event], dict[str, Any] | list[dict[str, Any]]
+    ingest = Ingest(commit, views.of)
     routes = [
-        Route("postEvents", "POST", "/v1/events", "ingest", partial(post_events, commit), body=events),
-        Route("postFeed", "POST", "/v1/feeds/{name}", "ingest", partial(post_feed, commit, feeds), feeds, messages),
+        Route("postEvents", "POST", "/v1/events", "ingest", partial(post_events, ingest), body=events),
+        Route("postFeed", "POST", "/v1/feeds/{name}", "ingest", partial(post_feed, ingest, feeds), feeds, messages),
         Route("getRules", "GET", "/v1/rules", "api", partial(get_rules, views)),
         Route("getItemsets", "GET", "/v1/itemsets", "api", partial(get_itemsets, views)),
         Route("recommend", "GET", "/v1/recommend", "api", partial(get_recommendations, views)),
@@ -72,6 +82,9 @@ def all_routes(
         Route("getUpdates", "GET", "/v1/updates", "api", partial(get_updates, views)),
         Route("getDeadLetters", "GET", "/v1/dead-letters", "api", partial(get_dead_letters, letters)),
         Route("deleteDeadLetter", "DELETE", "/v1/dead-letters", "api", partial(delete_dead_letter, letters)),
+        Route("export", "GET", "/v1/export", "api", access_to_log.export),
+        Route("erase", "POST", "/v1/erase", "api", access_to_log.erase),
+        Route("backup", "GET", "/v1/backup", "api", access_to_log.backup),
         Route("getMetrics", "GET", "/metrics", None, probes.metrics),
         Route("getHealth", "GET", "/healthz", None, probes.health),
         Route("getReadiness", "GET", "/readyz", None, probes.readiness),
@@ -83,7 +96,8 @@ def all_routes(
     return routes
 
 
-def application(settings: Settings, routes: Iterable[Route]) -> web.Application:
+def application(settings: Settings, routes: Iterable[Route], outage: Callable[[], str | None]) -> web.Application:
+    """`outage` may know why Redis does not answer."""
     # The page holds no data, and a signed webhook proves itself.
     signed = {f"/v1/feeds/{name}" for name, feed in settings.feeds.items() if feed.mapping.signature_header}
     open_paths = {*access.PROBES, *page.PATHS, "/openapi.json", *signed}
@@ -101,10 +115,12 @@ def application(settings: Settings, routes: Iterable[Route]) -> web.Application:
             return json_response({"error": str(error)}, 404 if isinstance(error, NoSuchView) else 400)
         except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
             return json_response({"error": "the body is cut short, or does not match its Content-Encoding"}, 400)
-        except (Overloaded, StreamarmError, redis.RedisError) as error:
+        except (Overloaded, LogChanged, StreamarmError, redis.RedisError) as error:
             if request.path not in access.PROBES:
                 metrics.REQUESTS_DEFERRED.inc()
-            cause = "Redis is unavailable" if isinstance(error, redis.RedisError) else str(error)
+            cause = str(error)
+            if isinstance(error, redis.RedisError):
+                cause = outage() or (NO_SPACE if NO_SPACE in cause else "Redis is unavailable")
             return json_response({"error": cause}, 503, {"Retry-After": "1"})
 
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)

@@ -6,6 +6,7 @@ import logging
 import signal
 import socket
 import sys
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack
 from functools import partial
@@ -21,6 +22,7 @@ from streamarm.log.dead_letters import DeadLetters
 from streamarm.log.inbox import Inbox
 from streamarm.migrations import open_store
 from streamarm.publish.reader import ViewReader
+from streamarm.roles.api.log_routes import LogAccess
 from streamarm.roles.api.views import Views
 from streamarm.roles.app import all_routes, application
 from streamarm.roles.http import access
@@ -31,6 +33,7 @@ from streamarm.roles.probes import Probes
 from streamarm.roles.settings import Settings
 from streamarm.roles.warm_up import warm_up
 from streamarm.store.connection import Store
+from streamarm.store.data_folder import DataFolder
 from streamarm.store.embedded import EmbeddedRedis
 from streamarm.store.keys import Keys
 from streamarm.threads import in_background
@@ -38,6 +41,7 @@ from streamarm.threads import in_background
 SHUTDOWN_SECONDS = 5
 # Longer than any duty's own cleanup may take.
 CLEANUP_SECONDS = 7
+DISK_RETRY_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -49,23 +53,27 @@ def run(settings: Settings, companion: Companion | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as resources:
         listener = resources.enter_context(access.bind(settings.listen, settings.token))
-        embedded = None if settings.redis_url else resources.enter_context(EmbeddedRedis(settings.data_dir))
-        store = Store(embedded.url if embedded else str(settings.redis_url), Keys(settings.prefix))
+        keys = Keys(settings.prefix)
+        embedded = None if settings.redis_url else resources.enter_context(EmbeddedRedis(settings.data_dir, keys))
+        store = Store(embedded.url if embedded else str(settings.redis_url), keys)
         open_store(store, accept_data_loss=settings.accept_data_loss)
         gc.freeze()
         # The miner often needs the GIL briefly.
         sys.setswitchinterval(0.001)
-        uvloop.run(_Daemon(settings, store, listener).serve(embedded, companion))
+        uvloop.run(_Daemon(settings, store, listener, embedded).serve(companion))
     log.info("stopped")
 
 
 class _Daemon:
-    def __init__(self, settings: Settings, store: Store, listener: socket.socket) -> None:
+    def __init__(
+        self, settings: Settings, store: Store, listener: socket.socket, embedded: EmbeddedRedis | None
+    ) -> None:
+        self._embedded, self._witness = embedded, embedded.folder.note_acknowledged if embedded else None
         self._settings, self._store, self._listener = settings, store, listener
         self._duties: list[asyncio.Future[Any]] = []
         self._cleanup = AsyncExitStack()
 
-    async def serve(self, embedded: EmbeddedRedis | None, companion: Companion | None) -> None:
+    async def serve(self, companion: Companion | None) -> None:
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -73,8 +81,8 @@ class _Daemon:
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         async with self._cleanup:
             self._start(stopping.wait())
-            if embedded:
-                self._start(_keep_running(embedded))
+            if self._embedded:
+                self._start(_keep_running(self._embedded))
             roles, client = self._settings.roles, self._store.async_client()
             self._cleanup.push_async_callback(client.aclose)
             if self._settings.kafka and roles != {"api"}:
@@ -84,7 +92,8 @@ class _Daemon:
             in_background(partial(warm_up, roles))
             if "miner" in roles:
                 await self._start_miners(client)
-            commit = GroupCommit(LogWriter(client, self._store.keys))
+            needs_replica = not self._settings.accept_data_loss
+            commit = GroupCommit(LogWriter(client, self._store.keys, self._witness, needs_replica=needs_replica))
             if "ingest" in roles:
                 self._start_ingest(client, commit, f"{socket.gethostname()}:{port}")
             await self._start_http(client, commit)
@@ -120,7 +129,9 @@ class _Daemon:
     def _start_ingest(self, client: redis.asyncio.Redis, commit: GroupCommit, consumer: str) -> None:
         keys = self._store.keys
         self._start(commit.run())
-        self._start(consume(Inbox(client, keys, consumer), LogWriter(client, keys), self._settings.feeds))
+        self._start(
+            consume(Inbox(client, keys, consumer), LogWriter(client, keys, self._witness), self._settings.feeds)
+        )
         if self._settings.kafka and self._settings.topics:
             from streamarm.roles.ingest.kafka_source import consume_kafka, watch_kafka
 
@@ -133,14 +144,14 @@ class _Daemon:
         self._cleanup.push_async_callback(impatient.aclose)
         views = Views(client, keys, self._settings.catalogue)
         probes = Probes(impatient, keys, views, roles)
-        app = application(
-            self._settings, all_routes(self._settings.feeds, probes, commit, views, DeadLetters(client, keys))
-        )
+        access_to_log = LogAccess(self._cleanup.enter_context(self._store.client()), keys, views)
+        routes = all_routes(self._settings.feeds, probes, commit, views, DeadLetters(client, keys), access_to_log)
+        app = application(self._settings, routes, lambda: self._embedded.write_failure if self._embedded else None)
         # aiohttp inflates and discards the rest of a refused body for the lingering time, without yielding.
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS / 2, lingering_time=0.5)
         await runner.setup()
         self._cleanup.push_async_callback(runner.cleanup)
-        if "api" in roles:
+        if roles != {"miner"}:
             self._start(views.run())
             self._cleanup.callback(views.close)
         await web.SockSite(runner, self._listener, backlog=1024).start()
@@ -150,8 +161,20 @@ async def _keep_running(embedded: EmbeddedRedis) -> None:
     while True:
         await asyncio.sleep(0.25)
         if not embedded.is_running:
-            log.warning("the embedded Redis has died; starting it again")
+            await asyncio.to_thread(embedded.note_death)
+            if embedded.write_failure:
+                log.error("%s; nothing is acknowledged until there is room", embedded.write_failure)
+                await _until_there_is_room(embedded.folder)
+            else:
+                log.warning("the embedded Redis has died; starting it again")
             await asyncio.to_thread(embedded.start)
+
+
+async def _until_there_is_room(folder: DataFolder) -> None:
+    """Or for a while: a quota or a failing disk does not show in the free space."""
+    enough, deadline = folder.free_bytes() + (1 << 20), time.monotonic() + DISK_RETRY_SECONDS
+    while folder.free_bytes() < enough and (time.monotonic() < deadline or not folder.free_bytes() >> 20):  # noqa: ASYNC110
+        await asyncio.sleep(0.25)
 
 
 async def _cancel(task: asyncio.Future[Any]) -> None:

@@ -89,6 +89,9 @@ class StoreMetrics(Collector):
         yield CounterMetricFamily(
             "streamarm_kafka_lost_records", "Deleted before they were read.", self._store["kafka_lost"]
         )
+        yield CounterMetricFamily(
+            "streamarm_trimmed_early_events", "Dropped within their 7 days of grace.", self._store["trimmed_early"]
+        )
         for kind, fields, views in (
             (GaugeMetricFamily, _OF_THE_PROGRESS, self._progresses),
             (GaugeMetricFamily, _GAUGES, self._statuses),

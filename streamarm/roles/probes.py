@@ -65,6 +65,7 @@ class Probes:
             progress = await ViewReader(self._client, self._keys, name).progress()
             progresses.append({"view": name, "lag": progress.lag, **progress._asdict()})
             store["log_end"] = progress.log_end
+            _, store["trimmed_early"] = await ViewReader(self._client, self._keys, name).log_state()
             if progress.version:
                 statuses.append(await self._status(request, name))
         return StoreMetrics(store, progresses, statuses)

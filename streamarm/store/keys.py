@@ -14,6 +14,10 @@ class Keys:
         # With it go a hash of blocks by their start, and a sorted set of those starts, scored by the block's end.
         self.blocks, self.index = f"{self.log}:blocks", f"{self.log}:index"
         self.log_keys = [self.log, self.blocks, self.index]
+        # Sorted set: positions before which ids are forgotten, scored by the position from which that holds.
+        self.horizons = f"{self.log}:horizons"
+        # String, which expires: an export or a backup is reading the log, so it should not be trimmed.
+        self.reading = f"{self.log}:reading"
         # Hashes by Kafka partition: the offset that the log has reached (and `lost`, a total); lag and event time.
         self.offsets, self.paces = f"{prefix}:kafka:offsets", f"{prefix}:kafka:paces"
         # Sorted set: the miners, by when they were last heard of.
@@ -24,7 +28,7 @@ class Keys:
         self.scheduled = f"{prefix}:scheduled"
 
     def writer(self, writer_id: str) -> str:
-        """String: the number of a writer's last append."""
+        """String: the number and position of a writer's last append."""
         return f"{self.log}:writer:{writer_id}"
 
     def view(self, name: str) -> str:
@@ -43,8 +47,19 @@ class Keys:
         """List: some earlier versions."""
         return f"{self.view(name)}:history"
 
+    def outcomes(self, name: str) -> str:
+        """Hash: the outcome of each event, in chunks."""
+        return f"{self.prefix}:outcomes:{name}"
+
     def all_of(self, name: str) -> list[str]:
-        return [self.view(name), self.checkpoint(name), self.members(name), self.history(name), self.updates(name)]
+        return [
+            self.view(name),
+            self.checkpoint(name),
+            self.members(name),
+            self.history(name),
+            self.outcomes(name),
+            self.updates(name),
+        ]
 
     def wanted(self, name: str) -> str:
         """Channel: a reader waits for the view, or for the member that a message names."""

@@ -43,10 +43,8 @@ def union(contents: Iterable[Content]) -> Content:
     return whole
 
 
-def block_of_contents(contents: Sequence[Content], **columns: Any) -> Block:
+def block_of_contents(contents: Sequence[Content]) -> Block:
     sizes = np.array([len(content.quantities) for content in contents], np.int32)
     names, codes = number_distinct(chain.from_iterable(content.items for content in contents), int(sizes.sum()))
     quantities = np.fromiter(chain.from_iterable(content.quantities for content in contents), np.float64, len(codes))
-    return Block.of(
-        names, codes, sizes, quantities=quantities, attrs=[content.attrs for content in contents], **columns
-    )
+    return Block.of(names, codes, sizes, quantities=quantities, attrs=[content.attrs for content in contents])

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamarm.arrays import Floats, Indexes, Int64s, Mask
+from streamarm.events.attributes import attr_texts
 from streamarm.events.block import Block, number_distinct
 from streamarm.rules.names import ATTRIBUTE, QUANTITY, Name, Tag
 from streamarm.times import DAY_US
 from streamarm.views import bins, clock
 from streamarm.views.binning import Edges
-from streamarm.views.spec import CLOCK_DIMENSIONS, QUANTITIES, ViewSpec, attr_text
+from streamarm.views.spec import CLOCK_DIMENSIONS, QUANTITIES, ViewSpec
 
 
 class Enriched(NamedTuple):
@@ -46,9 +47,11 @@ class Enricher:
     def apply(self, block: Block, times_us: Int64s) -> Enriched:
         view, members, is_taken = self.view, None, np.ones(len(block), np.bool_)
         for name, values in view.filter.items():
-            is_taken = is_taken & np.fromiter(map(set(values).__contains__, _texts(block, name)), np.bool_, len(block))
+            is_taken = is_taken & np.fromiter(
+                map(set(values).__contains__, attr_texts(block, name)), np.bool_, len(block)
+            )
         if view.split_by:
-            members = _texts(block, view.split_by)
+            members = attr_texts(block, view.split_by)
             is_taken = is_taken & np.array(members, object).astype(np.bool_)
         if not (view.exclude or view.has_hierarchy or view.all_dimensions):
             return Enriched(block, is_taken, members)
@@ -69,7 +72,7 @@ class Enricher:
         else:
             keys.sort()
         sizes = np.bincount(keys >> 32, minlength=len(block)).astype(np.int32)
-        enriched = Block.of(names, keys.astype(np.int32), sizes, stripped_digests=block.stripped_digests)
+        enriched = Block.of(names, keys.astype(np.int32), sizes)
         return Enriched(enriched, is_taken, members, numbers)
 
     def binned(
@@ -105,7 +108,7 @@ class Enricher:
             days, rest = np.divmod(clock.local_us(times_us, self.view.timezone) - clock.FIRST_MONDAY_US, DAY_US)
             values = (rest * 24 // DAY_US if name == "hour" else np.take(clock.WEEKDAYS, days % 7)).tolist()
         else:
-            values = _texts(block, name)
+            values = attr_texts(block, name)
         distinct, codes = number_distinct(values, len(block))
         if name in self.edges:
             numbers = np.array(list(map(_number, distinct)), np.float64)[codes]
@@ -113,11 +116,6 @@ class Enricher:
             return _Lines(events, *self.binned(name, (), events, numbers[events]), numbers[events])
         events = np.flatnonzero(np.array([value is not None for value in distinct], np.bool_)[codes])
         return _Lines(events, [Tag(f"{name}={value}", ATTRIBUTE, name) for value in distinct], codes[events])
-
-
-def _texts(block: Block, name: str) -> list[str | None]:
-    values = [attrs.get(name) if attrs else None for attrs in block.attrs or [None] * len(block)]
-    return values if set(map(type, values)) == {str} and all(values) else list(map(attr_text, values))
 
 
 def _number(text: Any) -> float:

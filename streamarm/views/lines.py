@@ -27,13 +27,13 @@ class Lines:
         contents, baskets = list(contents_in(block)), entries.basket_positions.tolist()
         outcomes, effects = entries.outcomes.tolist(), entries.effects.tolist()
         opened: dict[int, tuple[int, dict[str, Content]]] = {}
-        is_open = block.is_line & (block.stripped_digests == 0) & (entries.effects != Outcome.VOIDED)
+        is_open = block.is_line & np.isin(entries.effects, (Outcome.COUNTED, Outcome.REPLACED))
         for event in np.flatnonzero(is_open).tolist():
             basket, line = baskets[event], str(block.lines[event])
             if effects[event] == Outcome.COUNTED:
                 self._baskets[basket] = _NO_LINES
             if basket not in self._baskets:
-                entries.outcomes[event], entries.effects[event] = Outcome.LATE, Outcome.DUPLICATE
+                # Its basket has left the window, which will find this edit late.
                 continue
             lines = opened[basket][1] if basket in opened else _LINES.decode(self._baskets[basket])
             if outcomes[event] in (Outcome.COUNTED, Outcome.REPLACED):
@@ -45,7 +45,7 @@ class Lines:
             self._baskets[basket] = msgspec.msgpack.encode(lines)
             contents[event] = union(lines.values())
             is_taken[event] = bool(contents[event].items)
-        return Edits(block_of_contents(contents, stripped_digests=block.stripped_digests), entries, is_taken)
+        return Edits(block_of_contents(contents), entries, is_taken)
 
     def forget_before(self, position: int) -> None:
         for basket in list(takewhile(position.__gt__, self._baskets)):

@@ -35,9 +35,8 @@ class Pipeline:
         enriched = self.enricher.apply(block, entries.times_us)
         is_late = self.window.apply(enriched._replace(is_taken=enriched.is_taken & is_taken), entries, self.ledger.now)
         if not self._customers:
-            is_counted = outcomes == Outcome.COUNTED
-            outcomes[is_counted & ~enriched.is_taken] = Outcome.FILTERED
-            outcomes[is_counted & is_late] = Outcome.LATE
+            outcomes[is_late & ((outcomes == Outcome.COUNTED) | (outcomes == Outcome.REPLACED))] = Outcome.LATE
+            outcomes[(outcomes == Outcome.COUNTED) & ~enriched.is_taken] = Outcome.FILTERED
         return outcomes
 
     def dataset(self, member: str | None = None) -> Dataset:

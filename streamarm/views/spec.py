@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 from xxhash import xxh3_128_hexdigest
 
 from streamarm.errors import InputError
+from streamarm.events.attributes import attr_text
 from streamarm.rules.thresholds import MAX_BUDGET, Thresholds, parse_budget
 from streamarm.settings import declare, listed, pairs, switch, text, texts
 from streamarm.times import DAY_US, ENDLESS, Span, time_zone
@@ -24,15 +25,6 @@ DEFAULT_VIEW = "default"
 QUANTITIES = "quantity"
 CLOCK_DIMENSIONS = ("hour", "weekday")
 THRESHOLD_SETTINGS = frozenset(each.name for each in fields(Thresholds))
-
-
-def attr_text(value: Any) -> str | None:
-    """`12`, `12.0` and `"12"` are one value."""
-    if isinstance(value, str):
-        return value or None
-    if value is None or value != value:
-        return None
-    return str(value).lower() if isinstance(value, bool) else str(int(value) if value % 1 == 0 else value)
 
 
 def _filter(name: str, value: Any) -> dict[str, tuple[str, ...]]:

@@ -41,9 +41,7 @@ class Window:
         self._settled = start.position
         self._leaving: list[tuple[Int64s, ...]] = []
         self._replaced = np.empty(0, np.int64)
-        self._newest_missing_key = self._key_of(start)
-        self._cutoff = self._newest_missing_key - span.size
-        self._is_missing_any = start.places > 0
+        self._start, self._cutoff = start, self._key_of(start) - span.size
 
     @property
     def first(self) -> int:
@@ -55,30 +53,27 @@ class Window:
         return self._keys.end
 
     @property
-    def missing_up_to(self) -> int | None:
-        """The newest place or time that belongs in the window but is no longer in the log."""
-        return self._newest_missing_key if self._is_missing_any and self._newest_missing_key > self._cutoff else None
+    def complete_after_us(self) -> int | None:
+        """The newest time of the baskets that the log no longer has, if some of them belong in the window."""
+        return self._start.newest_us if self._start.places and self._key_of(self._start) > self._cutoff else None
 
     @property
     def item_counts(self) -> Int64s:
         return self.vocabulary.counts
 
     def apply(self, enriched: Enriched, entries: Entries, now: Mark) -> Mask:
-        """Take in a block. Return which of its events are late."""
-        block, effects, is_new = enriched.block, entries.effects, entries.effects == Outcome.COUNTED
-        keys, is_late = entries.places, np.zeros(len(block), np.bool_)
-        if self.span.unit == "time":
-            keys = entries.times_us
-            is_late = is_new & (keys <= entries.newest_us - self.span.size)
-        if (missing := is_new & (block.stripped_digests != 0)).any():
-            self._is_missing_any = True
-            self._newest_missing_key = max(self._newest_missing_key, int(keys[missing].max()))
-
-        position = self.end
-        self._append(enriched, np.where(is_new & ~missing, keys, _GONE))
+        """Take in a block. Return which of its events start or edit a basket that is outside the window."""
+        effects, baskets, position = entries.effects, entries.basket_positions, self.end
+        keys, newest = (entries.times_us, entries.newest_us) if self.span.unit == "time" else (entries.places,) * 2
+        is_new, cutoffs = effects == Outcome.COUNTED, newest - self.span.size
+        is_late: Mask = is_new & (keys <= cutoffs)
+        self._append(enriched, np.where(is_new, keys, _GONE))
         if not is_new.all():
-            self._replace(position + np.flatnonzero(effects == Outcome.REPLACED), entries.basket_positions, position)
-            self._remove(np.unique(self._live(entries.basket_positions[effects == Outcome.VOIDED])))
+            edits = np.flatnonzero(effects == Outcome.REPLACED)
+            edited_keys = self._keys.values.take(baskets[edits] - self.first, mode="clip")
+            is_late[edits] = (baskets[edits] < self.first) | (edited_keys == _GONE) | (edited_keys <= cutoffs[edits])
+            self._replace(position + edits, baskets, position)
+            self._remove(np.unique(self._live(baskets[effects == Outcome.VOIDED])))
         self._cutoff = self._key_of(now) - self.span.size
         self._expire()
         return is_late

@@ -1,5 +1,6 @@
 """Each fault strikes, yields while sales go on, and then heals."""
 
+import os
 import signal
 import time
 from contextlib import contextmanager
@@ -8,7 +9,9 @@ import redis
 
 from streamarm.store.lease import LEASE_SECONDS
 from tests.chaos.system import MEMORY_BYTES, NAME, PATIENCE_SECONDS
+from tests.support import damage
 from tests.support.servers import eventually
+from tests.support.stored import everything_in
 
 
 def killing(choose):
@@ -75,6 +78,30 @@ def rebalance(system, chance):
     leaver.start()
 
 
+def tear_a_write(system, chance):
+    system.redis.kill()
+    damage.tear_a_write(max((system.redis.folder / "appendonlydir").glob("*.incr.aof"), key=os.path.getmtime))
+    yield
+    system.redis.start()
+
+
+def erase_with_a_crash(system, chance):
+    """A till's rubbish counts for a while. A miner dies during its erasure, while sales go on."""
+    system.await_miners()
+    first = system.end()
+    chance.choice(system.workers["ingest"]).post([{"items": ["junk", "trash"], "attrs": {"till": "broken"}}] * 3000)
+    system.await_miners()
+    assert system.api.http.post("/v1/erase?where=till=broken").json()["events"] == 3000
+    system.erased += 3000
+    time.sleep(chance.random() / 2)
+    (victim := chance.choice(system.workers["miner"])).kill()
+    yield
+    victim.start()
+    eventually(lambda: not system.api.get("status")["erasing"], PATIENCE_SECONDS)
+    assert b"trash" not in everything_in(system.redis.client)
+    system.erasures.append((first, system.end()))
+
+
 FAULTS = {
     name: contextmanager(fault)
     for name, fault in {
@@ -88,5 +115,7 @@ FAULTS = {
         "a reply lost after a publication": losing_reply_to(f"{NAME}:updates:"),
         "Redis out of memory": fill_redis,
         "a rebalance": rebalance,
+        "a torn last write": tear_a_write,
+        "an erasure, and SIGKILL of a miner": erase_with_a_crash,
     }.items()
 }

@@ -38,6 +38,7 @@ def run(folder, kafka, events, rounds, seed):
         system.await_miners()
         system.await_subscriber()
         verifier = [sys.executable, "-m", "tests.chaos.verifier", folder, kafka.address, system.redis.url]
+        verifier.append(json.dumps(system.erasures))
         verdict = json.loads(subprocess.run(verifier, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
         mismatches = sum(system.api.get("status", view=view)["mismatches"] for view in VIEWS)
     tracebacks = sum(path.read_text().count("Traceback") for path in folder.glob("*.log"))

@@ -22,6 +22,7 @@ class System(ExitStack):
     def __init__(self, folder, kafka, window):
         super().__init__()
         self.folder, self.kafka, self.sent = folder, kafka, 0
+        self.erased, self.erasures = 0, []
         (folder / "streamarm.toml").write_text(
             f'window = "all"\ncheckpoint_every = "2s"\nfull_pass_every = "10s"\n[views.recent]\nwindow = {window}\n'
         )
@@ -52,12 +53,15 @@ class System(ExitStack):
         self.kafka.produce(NAME, events, range(PARTITIONS))
         self.sent += total
 
+    def end(self):
+        return int(self.redis.client.hget(f"{NAME}:log", "end"))
+
     def await_log(self):
-        self._await(lambda: int(self.redis.client.hget(f"{NAME}:log", "end")) >= self.sent)
+        self._await(lambda: self.end() >= self.sent + self.erased)
 
     def await_miners(self):
         position = lambda view: int(self.redis.client.hget(f"{NAME}:view:{view}", "position"))  # noqa: E731
-        self._await(lambda: min(map(position, VIEWS)) >= self.sent)
+        self._await(lambda: min(map(position, VIEWS)) >= self.sent + self.erased)
 
     def await_subscriber(self):
         def has_everything():

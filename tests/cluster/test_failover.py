@@ -1,7 +1,10 @@
 import json
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
+import httpx
 import pytest
 import redis
 
@@ -68,7 +71,7 @@ def test_a_lease_that_has_passed_on_writes_nothing(redis_server):
 
 
 @pytest.mark.kafka
-def test_sentinel_failover_loses_unreplicated_posts_but_nothing_from_kafka(
+def test_a_sentinel_failover_loses_nothing_that_was_acknowledged(
     kafka, start_redis, start_on_kafka, running, follow, tmp_path, name
 ):
     login = ("--requirepass", "s3cret", "--masterauth", "s3cret", "--repl-diskless-sync-delay", "0")
@@ -83,7 +86,7 @@ def test_sentinel_failover_loses_unreplicated_posts_but_nothing_from_kafka(
     sentinel = running(Process([program("redis-server"), "sentinel.conf", "--sentinel"], tmp_path))
     eventually(lambda: "+slave" in sentinel.log)
     url = f"redis+sentinel://:s3cret@127.0.0.1:{free_port()},127.0.0.1:{port}/shop?sentinel_password=watch-s3cret"
-    kept, lost, reread, later = (data.shop(200, seed) for seed in range(4))
+    kept, reread, later = (data.shop(200, seed) for seed in range(3))
     kafka.produce(kafka.create(name, 2), as_records(kept), range(2))
     daemon = start_on_kafka("--redis", url)
     reach(daemon, 200)
@@ -91,17 +94,39 @@ def test_sentinel_failover_loses_unreplicated_posts_but_nothing_from_kafka(
     subscribers = [follow(source, prefix=name) for source in (url, daemon.url, f"kafka://{kafka.address}")]
     eventually(lambda: of_replica.hget(f"{name}:log", "end") == b"200")
 
-    of_replica.config_set("masterauth", "cut off")
-    of_master.client_kill_filter(_type="replica")
-    daemon.post(lost)
+    acknowledged = []
+
+    def till(number):
+        receipts = count()
+        while True:
+            receipt = next(receipts)
+            event = {"id": f"{number}-{receipt}", "items": [f"p{number}", f"p{receipt % 5}"]}
+            if not (answer := daemon.http.post("/v1/events", json=event)).is_success:
+                return event, answer.json()["error"]
+            acknowledged.append(event)
+
+    with ThreadPoolExecutor() as pool:
+        tills = [pool.submit(till, number) for number in range(3)]
+        eventually(lambda: len(acknowledged) > 150)
+        of_replica.config_set("masterauth", "cut off")
+        of_master.client_kill_filter(_type="replica")
+    refused, errors = zip(*(each.result() for each in tills), strict=True)
+    assert all("replica" in error for error in errors)
+    position = daemon.get("status")["position"]
+    assert daemon.http.post("/v1/events", json=refused).status_code == 503
     kafka.produce(name, as_records(reread), range(2))
-    reach(daemon, 600)
+    reach(daemon, position + 200)
     for updates in subscribers:
         assert_in_step(updates, daemon)
     master.kill()
-    eventually(lambda: of_replica.hget(f"{name}:log", "end") == b"400")
-    daemon.post(later)
-    daemon.assert_exact(kept + reread + later)
+    eventually(lambda: of_replica.info("replication")["role"] == "master")
+    eventually(
+        lambda: daemon.post([*refused, *({"id": n, "items": items} for n, items in enumerate(later))]),
+        ignoring=(httpx.HTTPError,),
+    )
+    baskets = kept + reread + later + [event["items"] for event in (*acknowledged, *refused)]
+    eventually(lambda: daemon.get("status")["baskets"] == len(baskets))
+    daemon.assert_exact(baskets)
     for updates in subscribers:
         assert_in_step(updates, daemon)
     assert "s3cret" not in daemon.log + json.dumps(daemon.get("status"))

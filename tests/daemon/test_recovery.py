@@ -1,3 +1,4 @@
+import asyncio
 import os
 import random
 import signal
@@ -5,11 +6,20 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import msgspec
+import numpy as np
 import psutil
 import pytest
 
+from streamarm.events.building import block_of_events
+from streamarm.events.event import Event
+from streamarm.log.appending import Claim, LogWriter
+from streamarm.log.schema import pack_block
 from streamarm.models.schema import Checkpoint, pack_candidates, unpack_candidates
+from streamarm.store.connection import Store
+from streamarm.store.keys import Keys
 from streamarm.store.packing import pack, unpack
+from streamarm.times import DAY_US, now_us, timestamp
 from streamarm.views.vocabulary import Vocabulary
 from tests.support import data
 from tests.support.servers import eventually
@@ -115,35 +125,41 @@ def test_a_repeated_large_basket_limits_the_view_until_it_expires(start_daemon):
     assert not daemon.assert_exact(baskets)["limited"]
 
 
-def test_a_mistyped_window_destroys_nothing_but_a_retention_trims(start_daemon):
-    baskets, quick = data.shop(6000), ("--checkpoint-every", "100ms")
+def test_past_the_grace_a_mistyped_window_destroys_nothing_but_a_retention_trims(start_daemon, redis_server):
+    events = [{"id": number, "items": items} for number, items in enumerate(data.shop(6000))]
+    baskets, client, arrival_us = [event["items"] for event in events], redis_server.client, now_us() - 8 * DAY_US
+    block = pack_block(block_of_events(msgspec.convert(events, list[Event]), np.full(6000, arrival_us)))
 
-    def run(*flags, post=()):
-        daemon = start_daemon(*quick, *flags)
-        for start in range(0, len(post), 100):
-            daemon.post(post[start : start + 100])
-            daemon.get("status")
-        time.sleep(1.5)
-        return daemon
+    async def eight_days_ago():
+        async with Store(redis_server.url, Keys()).async_client() as writing:
+            await LogWriter(writing, Keys()).append(block, 6000, [], Claim(), [])
 
-    run("--window", "5000", post=baskets[:5000]).stop()
-    run("--window", "5", post=baskets[5000:]).stop()
-    daemon = run("--window", "5000")
-    assert daemon.assert_exact(baskets[-5000:])["window"]["complete_after"] is None
+    def run(*flags):
+        return start_daemon("--redis", redis_server.url, "--checkpoint-every", "100ms", *flags)
+
+    asyncio.run(eight_days_ago())
+    run("--window", "6500").stop()
+    daemon = run("--window", "5")
+    daemon.post([["today"]] * 1200 + events[:1])
+    time.sleep(1.5)
     daemon.stop()
-    run("--window", "1000", "--retention", "1000").stop()
-    daemon = run("--window", "5000")
-    complete_after = daemon.get("status")["window"]["complete_after"]
-    assert 1000 < complete_after <= 5000
-    daemon.assert_exact(baskets[complete_after:])
+    baskets += [["today"]] * 1200
+    daemon = run("--window", "6500")
+    assert daemon.assert_exact(baskets[-6500:])["window"]["complete_after"] is None
+    daemon.stop()
+    daemon = run("--window", "2000", "--retention", "2000")
+    eventually(lambda: client.hget("streamarm:log", "start") == b"5120")
+    daemon.stop()
+    daemon = run("--window", "6500")
+    assert daemon.assert_exact(baskets[5120:])["window"]["complete_after"] == timestamp(arrival_us)
+    assert daemon.outcomes([events[0], events[5119], events[5120]]) == {"counted": 2, "duplicate": 1}
 
 
-def test_a_trickle_is_compacted_and_ids_outlive_their_items(redis_server, start_daemon):
+def test_a_trickle_is_compacted_and_ids_outlive_the_window(redis_server, start_daemon):
     daemon = start_daemon("--redis", redis_server.url, "--window", "100", "--checkpoint-every", "100ms")
     events = [{"id": number, "items": items} for number, items in enumerate(data.shop(3000))]
     for start in range(0, 3000, 10):
         daemon.post(events[start : start + 10])
-    eventually(lambda: int(redis_server.client.hget("streamarm:log", "stripped")) > 0)
     eventually(lambda: redis_server.client.hlen("streamarm:log:blocks") < 20)
     daemon.kill()
     daemon.start().post(events[:50])

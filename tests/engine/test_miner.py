@@ -58,7 +58,7 @@ TIMELINES = {
         {"late": 1},
     ),
     "a fast clock wipes nothing": ("1h", [sale("1", "a", ts=NOW), sale("2", "b", ts=NOW + 7200)], {"a": 1, "b": 1}, {}),
-    "no timestamp takes the newest": ("1h", [sale("1", "a", ts=100), ["b"]], {"a": 1, "b": 1}, {}),
+    "no timestamp takes its arrival": ("1h", [sale("1", "a", ts=100), ["b"]], {"b": 1}, {}),
     "seconds, milliseconds and text agree": (
         "1s",
         [sale("1", "a", ts=1.6e9), sale("2", "a", ts=1.6e12), sale("3", "a", ts="2020-09-13T14:26:40+02:00")],

@@ -1,5 +1,6 @@
 """Whatever happens, and with no full pass to help, every version equals brute force."""
 
+import random
 from collections import Counter
 from contextlib import ExitStack
 from unittest.mock import patch
@@ -67,6 +68,7 @@ class Shop(RuleBasedStateMachine):
         self.extent |= {"baskets": int(window)} if window.isdecimal() else {}
         self.engine, self.model, self.outcomes = Engine(self.view), Model(), Counter()
         self.log, self.checkpoint, self.clock, self.novelties = [], None, 1_000_000, 0
+        self.sent = []
         self.published, self.subscriber = self.engine.result().rules, {}
 
     def teardown(self):
@@ -78,7 +80,8 @@ class Shop(RuleBasedStateMachine):
             trait = len(event["items"]) + event.get("version", 0)
             event["attrs"] = {"store": ["s1", 2, "s3", None][trait % 4], "age": 20 + 9 * trait, "customer": f"c{trait}"}
             lines = [{"id": item, "qty": 1} for item in event["items"]]
-            self.model.apply(event | {"lines": lines}, self.clock, self.extent.get("seconds"))
+            self.sent.append((event | {"lines": lines}, self.clock))
+            self.model.apply(*self.sent[-1], **self.extent)
         block = block_of_events(msgspec.convert(events, list[Event]), np.full(len(events), self.clock * 10**6))
         self.log.append(pack_block(block))
         self.outcomes += tally(self.engine.feed(unpack_block(self.log[-1])))
@@ -97,7 +100,7 @@ class Shop(RuleBasedStateMachine):
         events=st.lists(
             st.fixed_dictionaries(
                 {"id": ids, "items": baskets, "version": st.integers(0, 2)},
-                optional={"ts": st.integers(-120, 30), "void": st.booleans()},
+                optional={"ts": st.integers(-120, 30) | st.sampled_from([-5000, -900_000]), "void": st.booleans()},
             ),
             min_size=1,
             max_size=8,
@@ -117,6 +120,23 @@ class Shop(RuleBasedStateMachine):
     def a_quiet_spell_shrinks_the_window(self, seconds, basket):
         self.clock += seconds
         self.feed([{"items": basket, "ts": self.clock}], publish=True)
+
+    @precondition(lambda self: self.log)
+    @rule(chance=st.integers().map(random.Random), share=st.sampled_from([0.05, 0.5]))
+    def erase(self, chance, share):
+        """The model never hears of them. Every engine starts over, as a miner does."""
+        erased = [position for position in range(len(self.sent)) if chance.random() < share]
+        self.model, self.engine, self.outcomes, self.checkpoint = Model(), Engine(self.view), Counter(), None
+        for position in erased:
+            self.sent[position] = None
+        for sent in filter(None, self.sent):
+            self.model.apply(*sent, **self.extent)
+        for number, block in enumerate(map(unpack_block, self.log)):
+            own = np.array(erased, np.int64) - self.engine.position
+            self.log[number] = pack_block(block.erasing(own[(own >= 0) & (own < len(block))]))
+            self.outcomes += tally(self.engine.feed(unpack_block(self.log[number])))
+        assert self.outcomes == self.model.outcomes or self.shape
+        self.publish()
 
     @rule()
     def prepare(self):

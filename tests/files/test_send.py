@@ -33,10 +33,10 @@ def test_a_daemon_shows_names_and_points_out_an_item_in_every_basket(start_daemo
 
 def test_the_summary_has_each_outcome_and_an_export_can_be_sent_twice(daemon):
     export = "order,sku,qty\ns1,a,1\ns2,b,1\ns2,c,-1\n"
-    first, second = (command("send", "--to", daemon.url, stdin=text).err for text in (export, export + "s1,d,1\n"))
-    assert "left out 1 line with a quantity of zero or less" in first
-    assert first.endswith("2 events accepted (2 counted)\n")
-    assert second.endswith("2 events accepted (1 duplicate, 1 conflict)\n")
+    first, second = (command("send", "--to", daemon.url, stdin=text) for text in (export, export + "s1,d,1\n"))
+    assert "left out 1 line with a quantity of zero or less" in first.err
+    assert first.err.endswith("2 events accepted (2 counted)\n")
+    assert "2 events accepted (1 duplicate, 1 conflict)" in second.error
 
 
 def test_messages_of_a_feed_are_mapped_and_bad_ones_named(daemon):
@@ -93,7 +93,7 @@ def test_a_retry_after_a_lost_answer_counts_nothing_twice(daemon):
     with unreliable_link(daemon, fates) as address:
         finished = command("send", "--to", address, "--batch-size", 1, stdin="retried\n" * 3)
     assert fates == []
-    assert finished.err.endswith("3 events accepted (3 counted, 2 duplicate)\n")
+    assert finished.err.endswith("3 events accepted (1 counted, 2 duplicate)\n")
     assert daemon.itemsets()[("retried",)] == 3
 
 

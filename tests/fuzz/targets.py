@@ -17,7 +17,8 @@ import pandas as pd
 from streamarm.errors import InputError, StreamarmError
 from streamarm.events import bulk
 from streamarm.events import decoding as formats
-from streamarm.events.building import NotPlain, block_of_baskets, block_of_events, event_json
+from streamarm.events.building import NotPlain, block_of_baskets, block_of_events, json_of
+from streamarm.events.exporting import events_of
 from streamarm.events.feeds.feed import Feed
 from streamarm.events.feeds.mapping import mapping_of
 from streamarm.events.outline import outline
@@ -26,6 +27,7 @@ from streamarm.files.contents import contents_of
 from streamarm.files.options import reading_of
 from streamarm.files.records import records
 from streamarm.files.sources import read
+from streamarm.log.digests import digests_of
 from streamarm.log.schema import pack_block, unpack_block
 from streamarm.publish.wire import WIRE_FORMAT, Assembler
 from streamarm.rules.query import Query
@@ -41,15 +43,15 @@ def _check_logged(batch):
     if batch.events:
         block = block_of_events(batch.events, np.full(len(batch.events), NOW_US))
         stored = unpack_block(pack_block(block))
-        assert len(stored.digests()) == len(batch.events)
-        assert all(event_json(stored, at) == event_json(block, at) for at in range(len(block)))
+        assert len(digests_of(stored)) == len(batch.events)
+        assert json_of(events_of(stored)) == json_of(events_of(block))
     assert all(rejection.error.encode() for rejection in batch.rejections)
     assert not formats.from_records(list(map(msgspec.json.encode, batch.scheduled)), 2 * NOW_US).rejections
 
 
 def logged(batch):
     block = block_of_events(batch.events, np.full(len(batch.events), NOW_US), batch.baskets)
-    return [event_json(block, at) for at in range(len(block))], block.quantities.tobytes(), batch.rejections
+    return json_of(events_of(block)), batch.rejections
 
 
 def in_bulk(name, delivery):

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
+from streamarm.roles.api.log_routes import LogAccess
 from streamarm.roles.app import all_routes, application
 from streamarm.roles.probes import Probes
 from tests.page.shop import BASKETS
@@ -38,7 +39,10 @@ def test_it_is_valid_and_describes_every_route(description):
     validate(description)
     feeds = {"shop": SimpleNamespace(mapping=SimpleNamespace(signature_header=None))}
     settings = SimpleNamespace(feeds=feeds, roles={"api", "ingest"})
-    routes = application(settings, all_routes(feeds, Probes(None, None, None, ()), None, None, None)).router.routes()
+    views = SimpleNamespace(of=None)
+    routes = application(
+        settings, all_routes(feeds, Probes(None, None, None, ()), None, views, None, LogAccess(None, None, views)), None
+    ).router.routes()
     served = {
         (route.method.lower(), re.sub(r"(/static/|/feeds/).*", r"\1{name}", route.resource.canonical))
         for route in routes
@@ -61,6 +65,7 @@ def test_real_answers_have_exactly_the_described_fields(daemon, description):
         },
         "recommend": {"params": {"item": "gin"}},
         "getHistory": {"params": {"antecedent": "gin", "consequent": "tonic"}},
+        "erase": {"params": {"id": "none"}},
         "deleteDeadLetter": {"params": {"id": "1-1"}},
     }
     checked = 0
@@ -71,7 +76,7 @@ def test_real_answers_have_exactly_the_described_fields(daemon, description):
             assert answer.status_code == 200, answer.text
             jsonschema.validate(answer.json(), content["schema"] | {"components": closed})
             checked += 1
-    assert checked == 12
+    assert checked == 13
 
 
 def test_only_what_holds_no_data_is_open_without_the_token(daemon, description):

@@ -149,6 +149,17 @@ class Daemon(Process):
         events = [event if isinstance(event, dict) else {"items": event} for event in events]
         return self.http.post("/v1/events", json=events, **options).raise_for_status().json()
 
+    def outcomes(self, events, **query):
+        """Those that the events have, other than none."""
+        found = self.post(events, params={"wait": "true"} | query)["outcomes"]
+        return {outcome: total for outcome, total in found.items() if total}
+
+    def export(self, **query):
+        return list(map(json.loads, self.http.get("/v1/export", params=query).raise_for_status().iter_lines()))
+
+    def embedded(self):
+        return redis.Redis(unix_socket_path=str(self.folder / "streamarm-data/redis.sock"))
+
     def get(self, path, **query):
         response = self.http.get(f"/v1/{path}", params={"wait": "true"} | query)
         assert response.is_success, response.text

@@ -27,6 +27,8 @@ class Status(Header, MinerStatus, Sources):
     position: int
     checkpoint: int | None
     has_miner: bool
+    erasing: bool
+    trimmed_early: int
     views: list[str]
     members: list[str]
 
@@ -45,6 +47,7 @@ async def get_status(views: Views, _request: web.Request, query: Read) -> Status
     view = await views.of(query.view, wait=query.wait)
     version, progress = await view.latest(wait=query.wait), await view.reader.progress()
     status, checkpoint = await view.reader.status()
+    erasing, trimmed_early = await view.reader.log_state()
     return {
         **version.header,
         "total": len(version.result.rules),
@@ -54,6 +57,8 @@ async def get_status(views: Views, _request: web.Request, query: Read) -> Status
         "position": progress.position,
         "checkpoint": checkpoint,
         "has_miner": progress.has_miner,
+        "erasing": erasing,
+        "trimmed_early": trimmed_early,
         **status,
         **await sources_of(views),
         "views": await views.names(),

@@ -16,7 +16,7 @@ from streamarm.publish.version import Version
 from streamarm.publish.wire import number_in
 from streamarm.roles import metrics
 from streamarm.roles.api.queries import Selection, latest
-from streamarm.roles.api.view_cache import ViewCache
+from streamarm.roles.api.view_cache import NoSuchView, ViewCache
 from streamarm.roles.api.views import Views
 from streamarm.roles.http.responses import write_chunks
 from streamarm.rules.delta import delta
@@ -40,7 +40,7 @@ async def get_updates(
     response = web.StreamResponse(headers=_HEADERS)
     await response.prepare(request)
     # Once the headers are out, the way to report trouble is to hang up: the client resumes from its last event.
-    with metrics.SUBSCRIBERS.track_inprogress(), suppress(redis.RedisError, Overloaded, ConnectionError):
+    with metrics.SUBSCRIBERS.track_inprogress(), suppress(redis.RedisError, Overloaded, NoSuchView, ConnectionError):
         async for chunks in subscriber.events():
             await write_chunks(response, chunks)
     return response

@@ -2,15 +2,22 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
+import redis
+
+from streamarm.errors import InputError
 from streamarm.log.appending import Overloaded
-from streamarm.log.inbox import Inbox
+from streamarm.log.ids import tally
+from streamarm.log.inbox import WAIT_SECONDS, Inbox
 from streamarm.publish.reader import Progress, ViewReader
 from streamarm.publish.version import Version, unpack_version
 
-WAIT_SECONDS = 120
-INBOX_POLL_SECONDS = 0.005
 BYTES_ON_THE_LOOP = 200_000
+
+
+class NoSuchView(InputError):
+    pass
 
 
 class ViewCache:
@@ -42,11 +49,7 @@ class ViewCache:
         """With `wait`, a version that reflects every event that was acknowledged before the call."""
         if not wait and self._version and self._progress and self._version.id == self._progress.version_id:
             return self._version
-        try:
-            async with asyncio.timeout(WAIT_SECONDS):
-                progress = await self._reach(wait)
-        except TimeoutError:
-            raise Overloaded(f"the view {self.reader.name} has not caught up in {WAIT_SECONDS} s") from None
+        progress = await self.reach(wait=wait)
         async with self._loading:
             if self._version is None or self._version.id != progress.version_id:
                 if (packed := await self.reader.packed_version()) is None:
@@ -55,18 +58,36 @@ class ViewCache:
                 self._version = await asyncio.to_thread(unpack_version, packed) if is_heavy else unpack_version(packed)
             return self._version
 
+    async def reach(self, *, wait: bool) -> Progress:
+        """Wait for a version; with `wait`, for one that reflects all that was acknowledged or erased before."""
+        if wait:
+            await self._inbox.logged()
+        try:
+            async with asyncio.timeout(WAIT_SECONDS):
+                return await self._reach(wait)
+        except TimeoutError:
+            raise Overloaded(f"the view {self.reader.name} has not caught up in {WAIT_SECONDS} s") from None
+
+    async def outcomes(self, start: int, stop: int) -> dict[str, int] | None:
+        """Of a range of the log; or None, if no miner has told them in time. The events are logged either way."""
+        with suppress(TimeoutError, Overloaded, NoSuchView, redis.RedisError):
+            async with asyncio.timeout(WAIT_SECONDS):
+                if (await self.reader.progress()).has_miner:
+                    await self._reach(wait=True)
+                    return dict(tally(await self.reader.outcomes(start, stop)))
+        return None
+
     async def _reach(self, wait: bool) -> Progress:
-        if wait and (entry := await self._inbox.last_id()):
-            while not await self._inbox.has_logged(entry):  # noqa: ASYNC110 (another process may be the one to log it)
-                await asyncio.sleep(INBOX_POLL_SECONDS)
         first: Progress | None = None
         hurried = 0.0
         while not self.is_closing:
             advanced, progress = self.advanced, await (self.reader.progress() if wait else self.progress())
             first = first or progress
             is_caught_up = progress.is_current and progress.position >= min(first.log_end, progress.log_end)
-            if progress.version and (is_caught_up or not wait):
+            if progress.version and ((is_caught_up and not progress.predates_erasure) or not wait):
                 return progress
+            if not progress.version and "/" in self.reader.name and not await self.reader.exists():
+                raise NoSuchView(f"there is no view {self.reader.name!r} any more")
             if time.monotonic() - hurried > 0.5:
                 hurried = time.monotonic()
                 await self.reader.hurry()

@@ -6,19 +6,14 @@ from contextlib import suppress
 import redis
 import redis.asyncio
 
-from streamarm.errors import InputError
 from streamarm.log.inbox import Inbox
 from streamarm.log.offsets import Offsets
 from streamarm.publish.reader import ViewReader, advances, view_names
 from streamarm.roles.api.documents import Documents
-from streamarm.roles.api.view_cache import ViewCache
+from streamarm.roles.api.view_cache import NoSuchView, ViewCache
 from streamarm.rules.catalogue import Catalogue
 from streamarm.store.keys import Keys
 from streamarm.views.spec import DEFAULT_VIEW
-
-
-class NoSuchView(InputError):
-    pass
 
 
 class Views:

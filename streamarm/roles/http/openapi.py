@@ -64,4 +64,4 @@ def _parameters(route: Route) -> Iterator[dict[str, Any]]:
     if route.query:
         schema = msgspec.json.schema(route.query)["$defs"][route.query.__name__]
         for name, each in schema["properties"].items():
-            yield {"name": name, "in": "query", "required": name in schema["required"], "schema": each}
+            yield {"name": name, "in": "query", "required": name in schema.get("required", ()), "schema": each}

@@ -32,8 +32,8 @@ class Delivery(NamedTuple):
     place: str = ""
 
 
-async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], claim: Claim) -> bool:
-    """Return once the events and the dead letters are durable; or False, if the claim has passed to someone else."""
+async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], claim: Claim) -> int | None:
+    """Return the first event's position once all is durable; or None, if the claim has passed to someone else."""
     total = sum(len(delivery.batch.events) for delivery in deliveries)
     letters = [
         DeadLetter(f"{source} {place}".strip(), rejection.error, rejection.raw)
@@ -47,13 +47,13 @@ async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], clai
     ]
     block = await compute(lambda: pack_block(_block_of(deliveries)), is_heavy=total > EVENTS_ON_THE_LOOP)
     with metrics.APPEND_SECONDS.time():
-        is_logged = await writer.append(block, total, letters, claim, later)
-    if is_logged:
+        position = await writer.append(block, total, letters, claim, later)
+    if position is not None:
         source = deliveries[0].source
         metrics.EVENTS_ACCEPTED.labels(source).inc(total)
         metrics.EVENTS_REJECTED.labels(source).inc(sum(len(delivery.batch.rejections) for delivery in deliveries))
         metrics.EVENTS_SKIPPED.labels(source).inc(sum(delivery.batch.skipped for delivery in deliveries))
-    return is_logged
+    return position
 
 
 def _block_of(deliveries: Sequence[Delivery]) -> Block:
@@ -71,17 +71,19 @@ class GroupCommit:
 
     def __init__(self, writer: LogWriter) -> None:
         self._writer = writer
-        self._waiting: asyncio.Queue[tuple[Delivery, asyncio.Future[Exception | None]]] = asyncio.Queue()
+        self._waiting: asyncio.Queue[tuple[Delivery, asyncio.Future[Exception | int]]] = asyncio.Queue()
         self._waiting_events = 0
 
-    async def submit(self, delivery: Delivery) -> None:
+    async def submit(self, delivery: Delivery) -> int:
+        """Return the position of its first event."""
         if self._waiting_events > MAX_WAITING_EVENTS:
             raise Overloaded("events are arriving faster than they can be logged")
         logged = asyncio.get_running_loop().create_future()
         self._waiting.put_nowait((delivery, logged))
         self._waiting_events += len(delivery.batch.events)
-        if failure := await logged:
-            raise failure
+        if isinstance(answer := await logged, Exception):
+            raise answer
+        return int(answer)
 
     async def run(self) -> None:
         while True:
@@ -90,16 +92,17 @@ class GroupCommit:
             while total < EVENTS_PER_BLOCK and not self._waiting.empty():
                 group.append(self._waiting.get_nowait())
                 total += len(group[-1][0].batch.events)
-            failure: Exception | None = None
+            answer: Exception | int
             try:
-                await log_deliveries(self._writer, [delivery for delivery, _ in group], Claim())
+                answer = await log_deliveries(self._writer, [delivery for delivery, _ in group], Claim()) or 0
             except Exception as error:
-                failure = error
+                answer = error
             self._waiting_events -= total
-            for _, logged in group:
+            for delivery, logged in group:
                 if not logged.cancelled():
-                    logged.set_result(failure)
-            del group
+                    logged.set_result(answer)
+                answer = answer + len(delivery.batch.events) if isinstance(answer, int) else answer
+            del group, delivery
             await self._gather()
 
     async def _gather(self) -> None:

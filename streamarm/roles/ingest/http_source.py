@@ -2,9 +2,10 @@
 
 import base64
 import hmac
-from collections.abc import Callable, Mapping
-from typing import Annotated, NotRequired, TypedDict
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Annotated, NamedTuple, NotRequired, Protocol, TypedDict
 
+import msgspec
 from aiohttp import web
 
 from streamarm.errors import InputError
@@ -18,6 +19,7 @@ from streamarm.roles.http.openapi import MAX_KEY_LENGTH
 from streamarm.roles.http.responses import json_response
 from streamarm.roles.ingest.commit import Delivery, GroupCommit
 from streamarm.times import now_us
+from streamarm.views.spec import DEFAULT_VIEW
 
 BYTES_ON_THE_LOOP = 100_000
 
@@ -39,19 +41,36 @@ class Receipt(TypedDict):
     rejected: list[Rejected]
     skipped: NotRequired[int]
     scheduled: NotRequired[int]
+    outcomes: NotRequired[dict[str, int] | None]
+
+
+class Posting(msgspec.Struct, frozen=True):
+    """Other parameters are let through, since a webhook's address may have its own."""
+
+    wait: bool = False
+    view: str = DEFAULT_VIEW
+
+
+class OutcomeSource(Protocol):
+    async def outcomes(self, start: int, stop: int) -> dict[str, int] | None: ...
+
+
+class Ingest(NamedTuple):
+    commit: GroupCommit
+    view_named: Callable[[str], Awaitable[OutcomeSource]]
 
 
 Answer = Annotated[web.Response, Receipt]
 
 
-async def post_events(commit: GroupCommit, request: web.Request) -> Answer:
+async def post_events(ingest: Ingest, request: web.Request, query: Posting) -> Answer:
     """Log events."""
     decode = _DECODERS.get(_media_type(request), bulk.from_json)
     body = await _body(request)
-    return _too_large() if body is None else await _deliver(commit, request, body, decode, None)
+    return _too_large() if body is None else await _deliver(ingest, request, query, body, decode, None)
 
 
-async def post_feed(commit: GroupCommit, feeds: Mapping[str, Feed], request: web.Request) -> Answer:
+async def post_feed(ingest: Ingest, feeds: Mapping[str, Feed], request: web.Request, query: Posting) -> Answer:
     """Log another system's messages."""
     feed = feeds[request.path.rpartition("/")[2]]
     if (body := await _body(request)) is None:
@@ -69,7 +88,7 @@ async def post_feed(commit: GroupCommit, feeds: Mapping[str, Feed], request: web
         records = decoding.lines_of(body) if _media_type(request) in _NDJSON else [body]
         return feed.decode(records, arrival_us, is_one_body=True)
 
-    return await _deliver(commit, request, body, decode, feed)
+    return await _deliver(ingest, request, query, body, decode, feed)
 
 
 def _media_type(request: web.Request) -> str:
@@ -94,7 +113,12 @@ def _too_large() -> web.Response:
 
 
 async def _deliver(
-    commit: GroupCommit, request: web.Request, body: bytes, decode: Callable[[bytes, int], Batch], feed: Feed | None
+    ingest: Ingest,
+    request: web.Request,
+    query: Posting,
+    body: bytes,
+    decode: Callable[[bytes, int], Batch],
+    feed: Feed | None,
 ) -> web.Response:
     key, arrival_us = request.headers.get("Idempotency-Key"), now_us()
     if key and not (len(key) <= MAX_KEY_LENGTH and key.isascii()):
@@ -110,13 +134,16 @@ async def _deliver(
         return batch
 
     batch = await compute(decoded, is_heavy=True) if len(body) > BYTES_ON_THE_LOOP else decoded()
-    await commit.submit(Delivery("http", batch, arrival_us, feed.name if feed else ""))
+    view = await ingest.view_named(query.view.partition("/")[0]) if query.wait else None
+    position = await ingest.commit.submit(Delivery("http", batch, arrival_us, feed.name if feed else ""))
     answer: Receipt = {
         "accepted": len(batch.events),
         "rejected": [{"index": rejection.number, "error": rejection.error} for rejection in batch.rejections],
     }
     if feed:
         answer["skipped"], answer["scheduled"] = batch.skipped, len(batch.scheduled)
+    if view:
+        answer["outcomes"] = await view.outcomes(position, position + len(batch.events))
     if batch.rejections and not (batch.events or batch.scheduled):
         return json_response({"error": batch.rejections[0].error, **answer}, status=400)
     return json_response(answer)

@@ -172,7 +172,7 @@ class KafkaSource:
         ]
         deliveries = [delivery for _, delivery in sorted(paced, key=lambda pair: pair[0].event_us)]
         self._is_catching_up |= any(move.pace.lag for move in moves)
-        is_logged = await log_deliveries(self._writer, deliveries, Claim(moves=moves))
+        is_logged = await log_deliveries(self._writer, deliveries, Claim(moves=moves)) is not None
         for partition, lost in losses.items() if is_logged else ():
             log.error("Kafka's retention deleted %d records of %s before they were read", lost, _name(partition))
         return is_logged

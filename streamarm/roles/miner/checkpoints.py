@@ -1,7 +1,6 @@
 """A view's checkpoint, in Redis."""
 
 import logging
-from collections.abc import Iterable
 from typing import Any
 
 from streamarm.models.schema import Checkpoint
@@ -24,8 +23,3 @@ def load(lease: Lease, view: str) -> Checkpoint | None:
     except Unreadable as error:
         log.warning("view %s: %s; rebuilding the candidates from the log", view, error)
         return None
-
-
-def oldest(lease: Lease, views: Iterable[str]) -> int:
-    """The earliest position that any of the views may resume from."""
-    return min(int(lease.client.hget(lease.keys.view(view), "checkpoint_position") or 0) for view in views)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from itertools import islice
 from typing import Any
 
+from streamarm.log.redis_log import RedisLog
 from streamarm.models.engine import Engine
 from streamarm.publish.publisher import Publisher
 from streamarm.publish.version import Version
@@ -17,14 +18,30 @@ log = logging.getLogger(__name__)
 
 _ENLIST = "for _, name in ipairs(ARGV) do redis.call('SADD', KEYS[1], name) end"
 
+_DELETE = """
+for i = 2, #KEYS do redis.call('UNLINK', KEYS[i]) end
+if ARGV[1] then redis.call('SREM', KEYS[1], ARGV[1]) end
+"""
+
 
 class Members:
-    def __init__(self, lease: Lease, view: str, log_id: str, spacing: int) -> None:
-        self._lease, self._view, self._log_id, self._spacing = lease, view, log_id, spacing
+    def __init__(self, lease: Lease, view: str, event_log: RedisLog, spacing: int) -> None:
+        self._lease, self._view, self._log, self._spacing = lease, view, event_log, spacing
         stored: Any = lease.client.smembers(lease.keys.members(view))
         self._publishers: dict[str, Publisher | None] = {name.decode().partition("/")[2]: None for name in stored}
         self.due = dict.fromkeys(self._publishers)
         self._has_warned = False
+
+    def start_over(self, engine: Engine) -> None:
+        """After an erasure: delete all that the members have published, and the names of those without baskets."""
+        engine.settle()
+        keys, present = self._lease.keys, set(engine.window.member_names())
+        for member in self._publishers:
+            name = self._name(member)
+            self._lease.run(_DELETE, [keys.members(self._view), *keys.all_of(name)], [name] * (member not in present))
+        self._publishers = dict.fromkeys(self._publishers.keys() & present)
+        self.due = dict.fromkeys(self._publishers)
+        engine.window.changed_members &= present
 
     def take_note(self, engine: Engine) -> None:
         """Call after each result, before the view's own version says that it has come this far."""
@@ -51,12 +68,14 @@ class Members:
 
     def _publish(self, engine: Engine, member: str) -> None:
         name, spacing = self._name(member), self._spacing // len(self._publishers)
-        publisher = self._publishers[member] or Publisher(self._lease, name, engine.view.fingerprint, spacing)
+        publisher = self._publishers[member] or Publisher(
+            self._lease, name, engine.view.fingerprint, spacing, self._log.erasures
+        )
         self._publishers[member], publisher.spacing = publisher, spacing
         result = publisher.result
         if member in self.due or result is None:
             result = engine.result_of(member, result)
-        publisher.publish(Version.of(engine, result, publisher.number + 1, self._log_id, name), engine.position)
+        publisher.publish(Version.of(engine, result, publisher.number + 1, self._log.id, name), engine.position)
         self.due.pop(member, None)
 
     def _name(self, member: str) -> str:

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 import redis
 
-from streamarm.log.interface import LogChanged
+from streamarm.log.interface import EventsErased, LogChanged
 from streamarm.log.redis_log import RedisLog
 from streamarm.roles.logs import OutageLog
 from streamarm.roles.miner.notifications import Notifications
@@ -79,9 +79,15 @@ class Miners:
 
         def mine() -> None:
             with closing(notifications):
-                event_log = RedisLog(client, keys)
-                event_log.keep_for([view.window for view in self._mining.views.values()], self._mining.retention)
-                ViewMiner(name, self._mining, event_log, lease, leaving).serve(notifications)
+                while not leaving.is_set():
+                    try:
+                        event_log = RedisLog(client, keys)
+                        event_log.keep_for(
+                            [view.window for view in self._mining.views.values()], self._mining.retention
+                        )
+                        ViewMiner(name, self._mining, event_log, lease, leaving).serve(notifications)
+                    except EventsErased:
+                        log.info("view %s: reading the log again, without the erased events", name)
 
         log.info("view %s: mining, in epoch %d", name, lease.epoch)
         mining = in_background(lambda: self._surviving(mine))

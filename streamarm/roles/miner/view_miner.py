@@ -11,6 +11,7 @@ from streamarm.events.block import Block
 from streamarm.log.ids import Outcomes, tally
 from streamarm.log.redis_log import RedisLog
 from streamarm.models.engine import Engine
+from streamarm.publish.outcomes import OutcomeWriter
 from streamarm.publish.publisher import Publisher, snapshot_spacing
 from streamarm.publish.status import add_to
 from streamarm.publish.version import Version
@@ -21,6 +22,7 @@ from streamarm.roles.miner.maintenance import Maintenance
 from streamarm.roles.miner.members import Members
 from streamarm.roles.miner.notifications import Notifications
 from streamarm.roles.miner.replay import replay
+from streamarm.roles.miner.time_warnings import TimeWarnings
 from streamarm.roles.settings import Mining
 from streamarm.store.lease import Lease
 from streamarm.threads import Timer, in_background
@@ -31,6 +33,8 @@ IDLE_SECONDS = 0.5
 MAINTENANCE_SECONDS = 5
 # A steady trickle is merged sooner, in steps too short to delay a version.
 BUSY_MAINTENANCE_SECONDS, BUSY_EVENTS = 1, 500
+# While memory is short or an erasure is under way, someone is waiting.
+URGENT_MAINTENANCE_SECONDS = 0.1
 MEMBERS_SHARE = 0.25
 MEMBERS_SECONDS = 0.05
 
@@ -43,11 +47,15 @@ class ViewMiner:
     def __init__(self, name: str, mining: Mining, event_log: RedisLog, lease: Lease, stopping: threading.Event) -> None:
         self._name, self._mining, self._log, self._lease, self._stopping = name, mining, event_log, lease, stopping
         view, spacing = mining.views[name], snapshot_spacing(lease, len(mining.views))
-        self._members = Members(lease, name, event_log.id, spacing)
-        self._publisher = Publisher(lease, name, view.fingerprint, spacing, is_relayed=mining.is_relayed)
+        self._members = Members(lease, name, event_log, spacing)
+        self._publisher = Publisher(
+            lease, name, view.fingerprint, spacing, event_log.erasures, is_relayed=mining.is_relayed
+        )
         self._status, self._is_status_stale = self._publisher.status, False
-        self._maintenance = Maintenance(event_log, lease.token, mining.views)
+        self._maintenance = Maintenance(event_log, lease.token)
         self._engine = Engine(view, event_log.start(), self._publisher.result)
+        self._outcomes = OutcomeWriter(lease, name, starts_over=self._publisher.result is None)
+        self._warnings = TimeWarnings(name, view.window, self._engine.ledger.now)
         self._oldest_arrival_us: int | None = None
         self._background: Future[Any] | None = None
         self._history_timer, self._checkpoint_timer = Timer(mining.history_seconds), Timer(mining.checkpoint_seconds)
@@ -61,7 +69,7 @@ class ViewMiner:
         self._resume()
         has_published = False
         while not self._stopping.is_set():
-            started, end = time.monotonic(), self._log.end()
+            started, (end, is_urgent) = time.monotonic(), self._log.state()
             has_new_engine = self._finish_background()
             if has_new_engine or end != self._engine.position or not has_published:
                 self._advance(end)
@@ -71,26 +79,43 @@ class ViewMiner:
             else:
                 self._use_idle_time(notifications.wanted_members)
                 not_before = 0
-            self._do_chores()
-            notifications.wait(0 if self._members.due else IDLE_SECONDS, not_before)
+            self._do_chores(is_urgent=is_urgent)
+            idle_seconds = URGENT_MAINTENANCE_SECONDS if is_urgent else IDLE_SECONDS
+            notifications.wait(0 if self._members.due else idle_seconds, not_before)
         self._checkpoint()
 
     def _resume(self) -> None:
         """Reach the last published position without publishing or counting anything again."""
-        engine, checkpoint = self._engine, checkpoints.load(self._lease, self._name)
+        engine, has_outcomes = self._engine, self._publisher.result is not None
+
+        def recall(block: Block, outcomes: Outcomes) -> None:
+            self._warnings.follow(block, outcomes, is_news=False)
+            if not has_outcomes:
+                self._outcomes.add(engine.position - len(block), outcomes)
+
+        checkpoint = None if self._publisher.predates_erasure else checkpoints.load(self._lease, self._name)
         self._status["resumed_from"] = None
         if checkpoint and engine.position <= checkpoint.position <= self._publisher.position:
-            replay(engine, self._log, checkpoint.position, self._stopping)
+            replay(engine, self._log, checkpoint.position, self._stopping, recall)
             if engine.restore(checkpoint):
                 self._status["resumed_from"] = checkpoint.position
                 log.info("view %s: resuming from the checkpoint at event %d", self._name, checkpoint.position)
-        replay(engine, self._log, self._publisher.position, self._stopping)
+        replay(engine, self._log, self._publisher.position, self._stopping, recall)
 
     def _advance(self, end: int) -> None:
         with metrics.UPDATE_SECONDS.labels(self._name).time():
             replay(self._engine, self._log, end, self._stopping, self._observe)
             self._maintenance.report_new_conflicts(self._engine.ledger)
+            self._outcomes.write(self._engine.ledger.marks[0].position)
+            if self._publisher.predates_erasure:
+                self._delete_the_past()
             self._publish()
+
+    def _delete_the_past(self) -> None:
+        """What the view has stored may name erased events. The next publication replaces the rest."""
+        self._members.start_over(self._engine)
+        keys = [self._lease.keys.checkpoint(self._name), self._lease.keys.history(self._name)]
+        self._lease.run("redis.call('UNLINK', unpack(KEYS))", keys, [])
 
     def _use_idle_time(self, wanted_members: set[str]) -> None:
         if self._engine.itemsets.has_work_ahead:
@@ -113,6 +138,8 @@ class ViewMiner:
 
     def _observe(self, block: Block, outcomes: Outcomes) -> None:
         add_to(self._status["outcomes"], tally(outcomes))
+        self._outcomes.add(self._engine.position - len(block), outcomes)
+        self._warnings.follow(block, outcomes, is_news=True)
         self._oldest_arrival_us = self._oldest_arrival_us or int(block.arrivals_us[0])
 
     def _publish(self) -> None:
@@ -135,8 +162,9 @@ class ViewMiner:
         elif was_limited and not result.limited:
             log.info("view %s: within budget again", self._name)
 
-    def _do_chores(self) -> None:
+    def _do_chores(self, *, is_urgent: bool) -> None:
         position = self._engine.position
+        self._warnings.warn_of_late_events()
         if self._checkpoint_timer.restart_if_due():
             self._checkpoint()
         if self._history_timer.restart_if_due():
@@ -145,7 +173,8 @@ class ViewMiner:
             return
         # When both are due they take turns, so that neither starves the other.
         is_pass_due = position != self._confirmed and self._full_pass_timer.is_due
-        sooner = BUSY_MAINTENANCE_SECONDS if position - self._maintained >= BUSY_EVENTS else None
+        sooner: float | None = BUSY_MAINTENANCE_SECONDS if position - self._maintained >= BUSY_EVENTS else None
+        sooner = URGENT_MAINTENANCE_SECONDS if is_urgent else sooner
         if not (is_pass_due and self._is_turn_of_pass) and self._maintenance_timer.restart_if_due(sooner):
             self._is_turn_of_pass, self._maintained = True, position
             self._background = self._maintenance.start(self._engine.ledger)

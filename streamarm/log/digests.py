@@ -1,0 +1,52 @@
+"""A hash of what each event says, by which a repeat is told from a conflict. It is never stored."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from streamarm.arrays import Int32s
+from streamarm.events.attributes import attr_text
+from streamarm.events.block import Block, number_distinct
+
+_QUANTITY_STEPS = 1_000_000
+_Hashes = NDArray[np.uint64]
+
+
+def digests_of(block: Block) -> NDArray[np.uint32]:
+    """Sums, so that order is no difference, and two lines of an item equal one line of two. None is zero."""
+    lines = _hashes(block.names)[block.items]
+    if block.quantities.strides[0]:
+        steps = np.maximum(np.rint(block.quantities * _QUANTITY_STEPS) % 2.0**63, 1)
+        sums = _sums(lines * steps.astype(np.uint64), block.sizes)
+    else:
+        sums = _sums(lines, block.sizes) * np.uint64(_QUANTITY_STEPS)
+    if block.attrs:
+        sums += _of_attributes([attrs or {} for attrs in block.attrs])
+    digests: NDArray[np.uint32] = np.maximum((sums >> np.uint64(32)).astype(np.uint32), 1)
+    return digests
+
+
+def _of_attributes(events: list[dict[str, Any]]) -> _Hashes:
+    """A null or blank attribute is an absent one."""
+    sizes = np.fromiter(map(len, events), np.int32, len(events))
+    values = list(chain.from_iterable(map(dict.values, events)))
+    # The type keeps True apart from 1.
+    distinct, codes = number_distinct(
+        zip(chain.from_iterable(events), values, map(type, values), strict=True), len(values)
+    )
+    pairs = [(written := attr_text(value)) and f"\0{key}\0{written}" for key, value, _ in distinct]
+    hashes = _hashes([pair or "" for pair in pairs]) * np.array(list(map(bool, pairs)), np.uint64)
+    return _sums(hashes[codes], sizes)
+
+
+def _hashes(names: list[str]) -> _Hashes:
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, names)), np.uint64, len(names))
+
+
+def _sums(values: _Hashes, sizes: Int32s) -> _Hashes:
+    running = np.zeros(len(values) + 1, np.uint64)
+    values.cumsum(out=running[1:])
+    return np.asarray(np.diff(running[np.append(0, sizes.cumsum())]))
