@@ -1,8 +1,9 @@
 """Bring a store that an earlier release wrote to today's format. Every role does this before it starts."""
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -31,12 +32,16 @@ class _StartOf1(msgspec.Struct):
 def _to_2(event_log: RedisLog, compactor: Compactor) -> None:
     """Write down the times that format 1 implied, and drop the events whose items it had stripped.
 
-    There, a basket without a time took the newest one, once the log held any. Checkpoints are rebuilt from the log.
+    There, a basket without a time took the newest one, once the log held any. Checkpoints are rebuilt from the log,
+    and a view's other keys now end with its name.
     """
     client, keys = event_log.client, event_log.keys
     views: Any = client.smembers(keys.views)
-    for view in views:
-        client.unlink(keys.checkpoint(view.decode()))
+    for view in map(bytes.decode, views):
+        client.unlink(f"{keys.view(view)}:checkpoint")
+        for kind, key in (("members", keys.members(view)), ("history", keys.history(view))):
+            if client.exists(old_key := f"{keys.view(view)}:{kind}"):
+                client.rename(old_key, key)
     client.hsetnx(keys.log, "conflicts_to", client.hget(keys.view("default"), "position") or 0)
     origin, stripped, is_done = event_log.fields("origin", "stripped", "log_start")
     if is_done:
@@ -83,6 +88,7 @@ def open_store(store: Store, *, accept_data_loss: bool) -> None:
     try:
         with store.client() as client:
             waiting(_migrate, client, store.keys)
+            _point_out_other_logs(client, store.keys)
     except redis.RedisError as error:
         raise StreamarmError(f"cannot use Redis at {store}: {error}") from error
 
@@ -102,3 +108,19 @@ def _migrate(client: redis.Redis, keys: Keys) -> None:
                 log.info("migrating the store to format %d", target)
                 _STEPS[target](event_log, compactor)
                 client.hset(keys.log, "format", target)
+
+
+def _point_out_other_logs(client: redis.Redis, keys: Keys) -> None:
+    """A new log beside another is often a mistyped prefix. A Redis that is large or forbids SCAN gives no hint."""
+    if int(client.hget(keys.log, "end") or 0):
+        return
+    with suppress(redis.ResponseError):
+        _, found = client.scan(match="*:log:index", count=100_000)
+        if others := sorted(
+            {repr(cast(bytes, key).decode(errors="replace").removesuffix(":log:index")) for key in found}
+        ):
+            log.warning(
+                "the log of --prefix %r is empty, but this Redis has events under %s",
+                keys.prefix,
+                ", ".join(others[:5]),
+            )

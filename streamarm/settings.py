@@ -1,6 +1,6 @@
 """A setting is declared once, with its default, its parser and its help. Here are the parsers of plain values."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import field
 from decimal import Decimal
 from fractions import Fraction
@@ -41,12 +41,14 @@ def listed(value: Any) -> Iterable[Any]:
     return value if isinstance(value, list | tuple | set | frozenset) else [value]
 
 
-def text(_name: str, value: Any) -> str:
+def text(name: str, value: Any) -> str:
+    if isinstance(value, list | dict | bool):
+        raise InputError(f"{name} takes one name, not {value!r}")
     return str(value)
 
 
-def texts(_name: str, value: Any) -> tuple[str, ...]:
-    return tuple(sorted(map(str, listed(value))))
+def texts(name: str, value: Any) -> tuple[str, ...]:
+    return tuple(sorted(text(name, each) for each in listed(value)))
 
 
 def switch(name: str, value: Any) -> bool:
@@ -66,3 +68,11 @@ def pairs(name: str, value: Any, split: Callable[[str, str], Sequence[str]] = st
             raise InputError(f"{name} takes NAME=VALUE, not {written!r}")
         found.append((key.strip(), rest.strip()))
     return found
+
+
+def known_keys(table: dict[str, Any], known: Collection[str], where: str) -> dict[str, Any]:
+    """Keys may be spelled like flags or like variables."""
+    table = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if unknown := sorted(table.keys() - set(known)):
+        raise InputError(f"{where}: unknown setting {unknown[0]!r}; the settings are {', '.join(sorted(known))}")
+    return table

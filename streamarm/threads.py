@@ -1,5 +1,6 @@
 """Background work and schedules."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -44,6 +45,10 @@ class Timer:
     @property
     def is_due(self) -> bool:
         return self._seconds is not None and time.monotonic() - self._last >= self._seconds
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self._seconds is None else self._last + self._seconds - time.monotonic()
 
     def restart_if_due(self, sooner_seconds: float | None = None) -> bool:
         if not (self.is_due or (sooner_seconds and time.monotonic() - self._last >= sooner_seconds)):

@@ -221,3 +221,27 @@ tests:
       - expr: *firing
         eval_time: 10m
         exp_samples: [{labels: '{alertname="StreamarmTrimmedEarly",severity="warning"}', value: 1}]
+
+  - name: a view fails
+    interval: 1m
+    input_series:
+      - *ingest
+      - *miner
+      - *api
+      - {series: 'streamarm_view_failed{view="default"}', values: 0x4 1x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="StreamarmViewFailed",severity="critical",view="default"}', value: 1}]
+
+  - name: ingest refuses
+    interval: 1m
+    input_series:
+      - *ingest
+      - *miner
+      - *api
+      - {series: 'streamarm_ingest_refusing', values: 0x4 1x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="StreamarmIngestRefusing",severity="critical"}', value: 1}]

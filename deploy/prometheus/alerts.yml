@@ -30,6 +30,21 @@ groups:
           summary: The view {{ $labels.view }} is not being mined.
           runbook: docs/runbook.md#streamarmstalled
 
+      - alert: StreamarmViewFailed
+        expr: max by (view) (streamarm_view_failed) == 1 or max by (view) (increase(streamarm_view_failures_total[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Mining the view {{ $labels.view }} has failed, and is being retried.
+          runbook: docs/runbook.md#streamarmviewfailed
+
+      - alert: StreamarmIngestRefusing
+        expr: max(streamarm_ingest_refusing) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Ingest is refusing events, because Redis is full or its replica is away.
+          runbook: docs/runbook.md#streamarmingestrefusing
+
       - alert: StreamarmIngestStalled
         expr: >-
           max(streamarm_stream_backlog_events + streamarm_kafka_lag_records) > 0

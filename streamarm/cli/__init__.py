@@ -59,5 +59,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(error.exit_code)
     except StreamarmError as error:
         sys.exit(printable(f"streamarm: {error}"))
+    except MemoryError:
+        sys.exit("streamarm: out of memory; raise the thresholds, or for a large file use --algorithm partition")
     except click.Abort:
         sys.exit(INTERRUPTED)

@@ -9,8 +9,8 @@ import httpx
 import msgspec
 import tenacity
 
-from streamarm.cli.options import token
 from streamarm.errors import InputError, StreamarmError, Unavailable
+from streamarm.tokens import token_for
 
 RETRY_SECONDS = 120
 _TIMEOUT = httpx.Timeout(150, connect=5)
@@ -22,7 +22,7 @@ class Client:
     """A daemon that never answered is reported at once. One that has is waited for, since it may be restarting."""
 
     def __init__(self, url: str) -> None:
-        headers = {"Authorization": f"Bearer {secret}"} if (secret := token()) else {}
+        headers = {"Authorization": f"Bearer {secret}"} if (secret := token_for("read")) else {}
         try:
             base_url = httpx.URL((url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/v1/events"))
         except httpx.InvalidURL as error:
@@ -63,6 +63,7 @@ class Client:
         self, body: bytes, idempotency_key: str, content_type: str = "application/x-ndjson", **query: Any
     ) -> Any:
         headers = {"Content-Type": content_type, "Idempotency-Key": idempotency_key}
+        headers |= {"Authorization": f"Bearer {secret}"} if (secret := token_for("ingest")) else {}
         request = self._http.build_request("POST", "/v1/events", content=body, headers=headers, params=query)
         return self._json(self._retrying(self._send, request))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from streamarm.cli import display, shop
-from streamarm.cli.options import DEFAULT_ADDRESS, Config, setting
+from streamarm.cli.options import DEFAULT_ADDRESS, no_config, setting
 from streamarm.cli.query import connect
 from streamarm.cli.run import run, serve
 from streamarm.threads import in_background
@@ -57,7 +57,7 @@ def demo(listen: str, to: str | None, seconds: float | None) -> None:
         options = {
             each.name: () if each.multiple else each.to_info_dict()["default"] for each in run.params if each.name
         }
-        serve(options | _FLAGS | {"config": Config({}, {}), "listen": listen, "data_dir": Path(folder)}, companion)
+        serve(options | _FLAGS | {"config": no_config(), "listen": listen, "data_dir": Path(folder)}, companion)
 
 
 def _trade(url: str, seconds: float | None) -> None:

@@ -1,15 +1,15 @@
 """Settings: a flag wins over its STREAMARM_* variable, which wins over the file."""
 
-import os
 import tomllib
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import click
 
 from streamarm.errors import InputError
-from streamarm.settings import listed
+from streamarm.settings import known_keys, listed
 from streamarm.times import SECOND_US, duration_us
 from streamarm.views.spec import DEFAULT_VIEW, VIEW_SETTINGS
 
@@ -22,8 +22,17 @@ Tables = dict[str, dict[str, Any]]
 
 
 class Config(NamedTuple):
+    """`flags` are the file's settings that are no view's. `again` reads it anew."""
+
     views: Tables
     feeds: Tables
+    digests: Tables
+    flags: dict[str, Any]
+    again: Callable[[], "Config"]
+
+
+def no_config() -> Config:
+    return Config({}, {}, {}, {}, no_config)
 
 
 def setting(flag: str, **attributes: Any) -> Callable[[Command], Command]:
@@ -37,14 +46,6 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
         return command
 
     return decorate
-
-
-def token() -> str | None:
-    """Never a flag, which other users of the machine could read."""
-    value = os.environ.get("STREAMARM_TOKEN", "").strip()
-    if not (value.isascii() and value.isprintable()):
-        raise InputError("STREAMARM_TOKEN must be printable ASCII")
-    return value or None
 
 
 class Interval(click.ParamType):
@@ -65,30 +66,18 @@ def config_option(*, sets_defaults: bool) -> Callable[[Command], Command]:
     """Only the daemon takes its settings from the file. The other commands look there for feeds."""
 
     def load(context: click.Context, _parameter: click.Parameter, path: Path | None) -> Config:
-        if path is None and not (DEFAULT_CONFIG.exists() and (sets_defaults or context.params.get("feed"))):
-            return Config({}, {})
-        path = path or DEFAULT_CONFIG
-        try:
-            settings = tomllib.loads(path.read_text("utf-8-sig"), parse_float=str)
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
-        config = Config(*(_tables(settings.pop(key, {}), key, path) for key in Config._fields))
-        for table in (settings, *config.views.values()):
-            table |= {key: path.parent / str(table[key]) for key in _PATHS if key in table}
-        if sets_defaults:
-            flags = {
-                parameter.name or "": parameter for parameter in context.command.params if parameter.name != "config"
-            }
-            given = known_keys(settings | config.views.get(DEFAULT_VIEW, {}), flags, str(path))
-            config.views[DEFAULT_VIEW] = {key: given.pop(key) for key in VIEW_SETTINGS if key in given}
-            context.default_map = {
-                key: list(map(str, listed(value))) if flags[key].multiple else str(value)
-                for key, value in given.items()
-            }
+        if not sets_defaults:
+            return _read(path, None) if path or context.params.get("feed") else no_config()
+        flags = {parameter.name or "": parameter for parameter in context.command.params if parameter.name != "config"}
+        config = _read(path, flags)
+        context.default_map = {
+            key: list(map(str, listed(value))) if flags[key].multiple else str(value)
+            for key, value in config.flags.items()
+        }
         return config
 
     shown = "./streamarm.toml, if it exists"
-    purpose = "Settings, views and feeds." if sets_defaults else "Where feeds are defined."
+    purpose = "Settings, views, feeds and digests." if sets_defaults else "Where feeds are defined."
     return setting(
         "--config",
         type=click.Path(path_type=Path),
@@ -99,12 +88,20 @@ def config_option(*, sets_defaults: bool) -> Callable[[Command], Command]:
     )
 
 
-def known_keys(table: dict[str, Any], known: Collection[str], where: str) -> dict[str, Any]:
-    """Keys may be spelled like flags or like variables."""
-    table = {key.lower().replace("-", "_"): value for key, value in table.items()}
-    if unknown := sorted(table.keys() - set(known)):
-        raise InputError(f"{where}: unknown setting {unknown[0]!r}; the settings are {', '.join(sorted(known))}")
-    return table
+def _read(path: Path | None, known: Collection[str] | None) -> Config:
+    if path is None and not DEFAULT_CONFIG.exists():
+        return no_config()._replace(again=partial(_read, None, known))
+    path = path or DEFAULT_CONFIG
+    try:
+        settings = tomllib.loads(path.read_text("utf-8-sig"), parse_float=str)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+    views, feeds, digests = (_tables(settings.pop(key, {}), key, path) for key in ("views", "feeds", "digests"))
+    for table in (settings, *views.values()):
+        table |= {key: path.parent / str(table[key]) for key in _PATHS if key in table}
+    flags = known_keys(settings | views.get(DEFAULT_VIEW, {}), known, str(path)) if known else {}
+    views[DEFAULT_VIEW] = {key: flags.pop(key) for key in VIEW_SETTINGS if key in flags}
+    return Config(views, feeds, digests, flags, partial(_read, path, known))
 
 
 def _tables(value: Any, key: str, path: Path) -> Tables:

@@ -7,7 +7,7 @@ import click
 
 from streamarm.cli import display
 from streamarm.cli.groups import output_format, query_options
-from streamarm.cli.options import DEFAULT_ADDRESS, Command, setting, token
+from streamarm.cli.options import DEFAULT_ADDRESS, Command, setting
 
 if TYPE_CHECKING:
     from streamarm.cli.client import Client
@@ -75,7 +75,7 @@ def watch(url: str, output: str, **query: Any) -> None:
     from streamarm.subscribing.subscription import subscribe
 
     with suppress(KeyboardInterrupt):
-        for update in subscribe(url, token=token(), **query):
+        for update in subscribe(url, **query):
             lists = ("rules",) if update.type == "snapshot" else ("added", "changed", "removed")
             for line in (
                 display.update_lines(update)

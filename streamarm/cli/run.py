@@ -1,17 +1,18 @@
 """`streamarm run`."""
 
-import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from streamarm.cli.groups import store_options, view_options
-from streamarm.cli.options import DEFAULT_ADDRESS, Interval, config_option, known_keys, setting, token
+from streamarm.cli.options import DEFAULT_ADDRESS, Interval, config_option, setting
 from streamarm.errors import InputError
 from streamarm.mining.registry import ALGORITHMS
+from streamarm.settings import known_keys
 from streamarm.times import Span
-from streamarm.views.spec import DEFAULT_VIEW, VIEW_SETTINGS, ViewSpec
+from streamarm.tokens import tokens_of_environment
+from streamarm.views.spec import DEFAULT_VIEW, VIEW_SETTINGS, ViewSpec, view_name
 
 if TYPE_CHECKING:
     from streamarm.roles.daemon import Companion
@@ -54,7 +55,7 @@ def serve(options: dict[str, Any], companion: "Companion | None" = None) -> None
 
         settings = settings_of(options)
         logs.configure(options["log_format"])
-        daemon.run(settings, companion)
+        daemon.run(settings, lambda: settings_of(options | {"config": options["config"].again()}), companion)
 
 
 def settings_of(options: dict[str, Any]) -> "Settings":
@@ -62,6 +63,7 @@ def settings_of(options: dict[str, Any]) -> "Settings":
     from streamarm.events.feeds.mapping import mapping_of
     from streamarm.files.options import catalogue_of
     from streamarm.kafka.cluster import Cluster, topic_name
+    from streamarm.roles.digest_settings import Digest
     from streamarm.roles.settings import Mining, Settings
 
     views, config = _views(options), options["config"]
@@ -78,6 +80,8 @@ def settings_of(options: dict[str, Any]) -> "Settings":
         raise InputError("checkpoint-every cannot be off: the log is only trimmed behind a checkpoint")
     if options["role"] and set(options["role"]) != set(ROLES) and not options["redis"]:
         raise InputError("--role needs --redis, so that the other roles can reach the same data")
+    if len(set((tokens := tokens_of_environment()).values())) < len(tokens):
+        raise InputError("two of the tokens are the same, so the lesser would allow too much")
     mining = Mining(
         views=views,
         retention=Span.parse("retention", options["retention"]) if options["retention"] else None,
@@ -97,12 +101,13 @@ def settings_of(options: dict[str, Any]) -> "Settings":
         prefix=options["prefix"],
         accept_data_loss=options["accept_data_loss"],
         redis_url=options["redis"],
-        token=token(),
+        tokens=tokens,
         kafka=Cluster.parse(options["kafka"]) if options["kafka"] else None,
         topics=topics,
         feeds=feeds,
         catalogue=catalogue_of(options["catalogue"], with_levels),
         rules_topic=rules_topic if is_relayed else None,
+        digests=[Digest.parse(name, table) for name, table in config.digests.items()],
     )
 
 
@@ -114,8 +119,7 @@ def _views(options: dict[str, Any]) -> dict[str, ViewSpec]:
         DEFAULT_VIEW: view_of(tables.pop(DEFAULT_VIEW, {}) | {k: v for k, v in flags.items() if v not in (None, ())})
     }
     for name, table in tables.items():
-        if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
-            raise InputError(f"a view's name is up to 64 letters, digits, _ and -, not {name!r}")
+        view_name(name)
         try:
             views[name] = view_of(known_keys(table, VIEW_SETTINGS, "the file"))
         except InputError as error:

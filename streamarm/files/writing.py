@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 from xml.sax.saxutils import XMLGenerator
 
@@ -21,16 +21,22 @@ def write_jsonl(table: Table[Any], out: IO[bytes]) -> None:
 
 
 def write_csv(table: Table[Any], out: IO[bytes]) -> None:
+    out.writelines(csv_chunks(table[:0], table.chunks()))
+
+
+def csv_chunks(empty: Table[Any], chunks: Iterable[Table[Any]]) -> Iterator[bytes]:
     """Items are in braces, as arules writes them, so no spreadsheet takes them for a formula or a date."""
-    text = io.TextIOWrapper(out, "utf-8-sig", newline="")
-    writer = csv.writer(text)
-    writer.writerow(table[:0].columns())
-    for chunk in table.chunks():
+
+    def encoded(rows: Iterable[Iterable[Any]], encoding: str) -> bytes:
+        csv.writer(lines := io.StringIO()).writerows(rows)
+        return lines.getvalue().encode(encoding)
+
+    yield encoded([empty.columns()], "utf-8-sig")
+    for chunk in chunks:
         columns = (
             list(map(_cell, each)) if isinstance(each, list) else each.tolist() for each in chunk.columns().values()
         )
-        writer.writerows(zip(*columns, strict=True))
-    text.detach()
+        yield encoded(zip(*columns, strict=True), "utf-8")
 
 
 def _cell(items: tuple[str, ...] | None) -> str:

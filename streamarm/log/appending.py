@@ -11,11 +11,9 @@ from streamarm.log import dead_letters
 from streamarm.log.dead_letters import ADD_DEAD_LETTERS, DeadLetter
 from streamarm.log.offsets import Move
 from streamarm.store.keys import CONSUMER_GROUP, Keys
+from streamarm.store.memory import MEMORY, SHARE_FOR_GRACE, SHARE_FOR_INGEST, SHARE_FOR_THE_LOG
 from streamarm.store.packing import STORE_FORMAT
 
-# Past the first share of Redis's memory, the grace of old events shrinks. Past the second, ingest pauses: the rest is
-# left for checkpoints and versions, without which the log could not be trimmed.
-MEMORY_SHARE_FOR_GRACE, MEMORY_SHARE_FOR_INGEST = 0.6, 0.8
 WRITER_MEMORY_SECONDS = 86_400
 # A replica that lags by more is not waited for, so the events are refused before they are written.
 REPLICA_LAG_SECONDS, REPLICA_WAIT_SECONDS = 3, 5
@@ -38,12 +36,26 @@ local function open_log(key, new_id)
 end
 """
 
-_APPEND = f"""#!lua flags=allow-oom
-{OPEN_LOG}{ADD_DEAD_LETTERS}
-local log, blocks, index, writer, dead, events, offsets, paces, scheduled = unpack(KEYS)
-local new_id, sequence, needs_replica, total, block, letters = unpack(ARGV)
-local consumer, packed_entries, packed_moves, later = unpack(ARGV, 7)
+_REFUSAL = f"""#!lua flags=allow-oom
+{OPEN_LOG}{MEMORY}
+local log, reserved, new_id, needs_replica = table.remove(KEYS, 1), table.remove(KEYS, 1), unpack(ARGV, 1, 2)
 local is_replicated, lag = open_log(log, new_id)
+local function refusal(bytes)
+  if needs_replica == '1' and is_replicated == 1 and lag > {REPLICA_LAG_SECONDS} then return 'no replica' end
+  local used, limit = memory()
+  local share, of_views = (used + bytes) / limit, (redis.call('HGET', reserved, '') or 0) / limit
+  if share > {SHARE_FOR_GRACE} then redis.call('HSETNX', log, 'short_of_memory', 1) end
+  return share > {SHARE_FOR_INGEST} and share - of_views > {SHARE_FOR_THE_LOG} and 'full'
+end
+"""
+_CAUSES = {
+    b"full": "Redis is nearly out of memory",
+    b"no replica": "Redis's replica is away, so a failover would lose new events",
+}
+
+_APPEND = f"""{_REFUSAL}{ADD_DEAD_LETTERS}
+local blocks, index, writer, dead, events, offsets, paces, scheduled = unpack(KEYS)
+local sequence, total, block, letters, consumer, packed_entries, packed_moves, later = unpack(ARGV, 3)
 local function appended(start)
   -- Also for a repeat, so that WAIT has a write of this connection to wait for.
   redis.call('SET', writer, sequence .. ' ' .. start, 'EX', {WRITER_MEMORY_SECONDS})
@@ -52,14 +64,8 @@ end
 local last, last_start = string.match(redis.call('GET', writer) or '0 0', '(%d+) (%d+)')
 if last == sequence then return appended(last_start) end
 if tonumber(last) > tonumber(sequence) then return 'taken' end
-if needs_replica == '1' and is_replicated == 1 and lag > {REPLICA_LAG_SECONDS} then return 'no replica' end
-
-local memory = redis.call('INFO', 'memory')
-local function bytes(name) return tonumber(string.match(memory, '\\n' .. name .. ':(%d+)') or 0) end
-local limit = bytes('maxmemory') > 0 and bytes('maxmemory') or bytes('total_system_memory')
-local share = limit > 0 and (bytes('used_memory') + #block + #letters) / limit or 0
-if share > {MEMORY_SHARE_FOR_GRACE} then redis.call('HSETNX', log, 'short_of_memory', 1) end
-if share > {MEMORY_SHARE_FOR_INGEST} then return 'full' end
+local refused = refusal(#block + #letters)
+if refused then return refused end
 
 local moves = cmsgpack.unpack(packed_moves)
 for _, move in ipairs(moves) do
@@ -119,10 +125,24 @@ class LogWriter:
         needs_replica: bool = False,
     ) -> None:
         self._client, self._script = client, client.register_script(_APPEND)
-        self._keys = [*keys.log_keys, keys.writer(uuid.uuid4().hex), keys.dead_letters, keys.events]
+        self._keys = [
+            keys.log,
+            keys.reserved,
+            keys.blocks,
+            keys.index,
+            keys.writer(uuid.uuid4().hex),
+            keys.dead_letters,
+            keys.events,
+        ]
         self._keys += [keys.offsets, keys.paces, keys.scheduled]
         self._witness, self._needs_replica, self._is_replicated = witness, needs_replica, False
-        self._sequence = 0
+        self._sequence = self._refused_bytes = 0
+
+    async def refusal(self, client: redis.asyncio.Redis) -> str | None:
+        """Why an append would be refused now, if it would: one as large as the last, if that was refused."""
+        arguments = new_log_id(), int(self._needs_replica), self._refused_bytes
+        cause = await client.register_script(_REFUSAL + "return refusal(ARGV[3])")(self._keys[:2], arguments)
+        return _CAUSES.get(cause)
 
     async def append(
         self,
@@ -138,14 +158,13 @@ class LogWriter:
         """
         self._sequence += 1
         lists = claim.entry_ids, [move.row() for move in claim.moves], later
-        arguments = [new_log_id(), self._sequence, int(self._needs_replica), total, block, dead_letters.packed(letters)]
+        arguments = [new_log_id(), int(self._needs_replica), self._sequence, total, block, dead_letters.packed(letters)]
         answer = await self._durably(
             [*arguments, claim.consumer, *(msgpack.packb(x, use_bin_type=False) for x in lists)]
         )
-        if answer == b"full":
-            raise Overloaded("Redis is nearly out of memory")
-        if answer == b"no replica":
-            raise Overloaded("Redis's replica is away, so a failover would lose these events")
+        self._refused_bytes = len(block) if answer == b"full" else 0
+        if isinstance(answer, bytes) and answer in _CAUSES:
+            raise Overloaded(_CAUSES[answer])
         if answer == b"taken":
             return None
         log_id, start, _ = answer

@@ -40,6 +40,8 @@ class _Head(msgspec.Struct):
     horizons: list[tuple[bytes, float]]
     scheduled: list[tuple[bytes, float]]
     offsets: dict[bytes, bytes]
+    definitions: dict[bytes, bytes]
+    filed: dict[bytes, bytes]
 
 
 class _Letters(msgspec.Struct):
@@ -53,7 +55,8 @@ def backup_of(log: RedisLog) -> Iterator[bytes]:
     moment: Any = log.client.pipeline()
     with moment:
         moment.hmget(keys.log, _FIELDS).zrange(keys.horizons, 0, -1, withscores=True)
-        values, *rest = moment.zrange(keys.scheduled, 0, -1, withscores=True).hgetall(keys.offsets).execute()
+        moment.zrange(keys.scheduled, 0, -1, withscores=True).hgetall(keys.offsets)
+        values, *rest = moment.hgetall(keys.definitions).hgetall(keys.filed).execute()
     head = _Head({name: value for name, value in zip(_FIELDS, values, strict=True) if value}, *rest)
     yield MAGIC + _framed(pack(head))
     for block in log.blocks(int(head.log["start"]), int(head.log["end"])):
@@ -68,7 +71,7 @@ def backup_of(log: RedisLog) -> Iterator[bytes]:
 def restore(file: IO[bytes], client: redis.Redis, keys: Keys) -> int:
     """Return the number of events. They appear in one step, once the whole file has been read."""
     draft, finish = Keys(f"{keys.prefix}:restoring"), client.register_script(_REFUSE_UNLESS_EMPTY)
-    names = "log", "blocks", "index", "horizons", "scheduled", "offsets", "dead_letters"
+    names = "log", "blocks", "index", "horizons", "scheduled", "offsets", "dead_letters", "definitions", "filed"
     drafts, guarded = [getattr(draft, name) for name in names], [keys.log, keys.dead_letters, keys.scheduled]
     refusal = InputError("the store is not empty; restore into a new --data-dir, or under another --prefix")
     if not finish(guarded):
@@ -104,8 +107,13 @@ def _load(file: IO[bytes], client: redis.Redis, keys: Keys) -> int:
         for key, scored in ((keys.horizons, head.horizons), (keys.scheduled, head.scheduled)):
             for member, score in scored:
                 writes.zadd(key, {member: score})
-        for partition, offset in head.offsets.items():
-            writes.hset(keys.offsets, partition, offset)
+        for key, mapping in (
+            (keys.offsets, head.offsets),
+            (keys.definitions, head.definitions),
+            (keys.filed, head.filed),
+        ):
+            if mapping:
+                writes.hset(key, mapping=mapping)
         writes.hset(keys.log, mapping={**head.log, "id": new_log_id()}).execute()
     return position - start
 

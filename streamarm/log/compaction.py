@@ -112,7 +112,7 @@ def sole_compactor(log: RedisLog) -> Iterator[Compactor]:
     """For a process that mines nothing. It waits for the log's lease."""
     lease = Lease(log.client, log.keys, log.keys.log, uuid.uuid4().hex)
     with log.client.pubsub() as presence:
-        presence.subscribe(log.keys.holder(lease.token))
+        presence.subscribe(log.keys.holder(lease.process))
         presence.get_message(timeout=5)
         while not lease.acquire():
             time.sleep(0.1)

@@ -10,7 +10,7 @@ import redis
 
 from streamarm.arrays import Int64s
 from streamarm.errors import StreamarmError
-from streamarm.events.block import Block, joined
+from streamarm.events.block import Block, erased_block, joined
 from streamarm.log.appending import OPEN_LOG, new_log_id
 from streamarm.log.interface import EventsErased, LogChanged
 from streamarm.log.ledger import LogStart
@@ -22,7 +22,7 @@ from streamarm.times import Span
 
 BLOCKS_AT_ONCE = 512
 BYTES_AT_ONCE = 1 << 20
-_REMEDY = "restore a backup, or run `streamarm repair` to go on without what is lost"
+_REMEDY = "restore a backup, or stop the daemon and run `streamarm repair` to go on without what is lost"
 
 _HOLD = "#!lua flags=allow-oom\nredis.call('SET', KEYS[1], '', 'EX', 60)"
 
@@ -147,6 +147,8 @@ class RedisLog:
             return unpack_block(data)
         except Unreadable as error:
             _, stop = self.extents(start, 1)[0]
+            if np.isin(np.arange(start, stop), self.erasing).all():
+                return erased_block(stop - start)
             raise StreamarmError(f"events {start + 1:,} to {stop:,} of the log are damaged; {_REMEDY}") from error
 
     def _check(self, log_id: bytes | str | None, erasures: bytes | str | None) -> None:

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from streamarm.errors import StreamarmError
-from streamarm.events.block import erased_block
-from streamarm.log.compaction import sole_compactor
 from streamarm.log.ledger import LogStart, Mark
 from streamarm.log.redis_log import RedisLog
-from streamarm.log.schema import unpack_block
+from streamarm.log.schema import pack_start, unpack_block
 from streamarm.store.packing import Unreadable
 
 
@@ -23,16 +21,12 @@ def repair(event_log: RedisLog) -> Iterator[str]:
     has_start = _has_start(event_log)
     if not damaged and has_start:
         return
-    # The views hear of it first, so that none keeps counts of these events, wherever this is cut short.
+    if not has_start:
+        position = int(client.hget(keys.log, "start") or 0)
+        client.hset(keys.log, "log_start", pack_start(LogStart(Mark(position, places=position))))
+        yield "the record of the log's start was damaged, so a late repeat of a trimmed basket may count again"
     event_log.erase(np.concatenate([np.arange(*extent) for extent in damaged] or [np.arange(0)]))
-    with sole_compactor(RedisLog(client, keys)) as compactor:
-        for start, stop in damaged:
-            compactor.replace(start, erased_block(stop - start))
-            yield f"events {start + 1:,} to {stop:,} were damaged, and are gone"
-        if not has_start:
-            position = int(client.hget(keys.log, "start") or 0)
-            compactor.drop_before(LogStart(Mark(position, places=position)))
-            yield "the record of the log's start was damaged, so a late repeat of a trimmed basket may count again"
+    yield from (f"events {start + 1:,} to {stop:,} were damaged, and are gone" for start, stop in damaged)
 
 
 def _is_readable(data: Any) -> bool:

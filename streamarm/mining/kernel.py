@@ -14,8 +14,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, cache on disk, and run without the GIL."""
-    return cast(Function, numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True, error_model="numpy")(function))
+    """Compile on first call, cache on disk where there is a folder to write to, and run without the GIL."""
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, error_model="numpy")(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        _CompileNotice.when = "at every start, unless NUMBA_CACHE_DIR names a writable folder"
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
@@ -24,12 +29,12 @@ def helper(function: Function) -> Function:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    is_given = False
+    is_given, when = False, "once"
 
     def on_start(self, compilation: Any) -> None:
         if not self.is_given and compilation.data["dispatcher"].py_func.__module__.startswith("streamarm."):
             self.is_given = True
-            logging.getLogger(__name__).info("compiling the mining kernels; this takes a few seconds, once")
+            logging.getLogger(__name__).info("compiling the mining kernels; this takes a few seconds, %s", self.when)
 
     def on_end(self, compilation: Any) -> None:
         pass

@@ -10,6 +10,7 @@ from streamarm.models.itemsets import ItemsetModel
 from streamarm.models.model import Model
 from streamarm.models.schema import Checkpoint
 from streamarm.models.tables import PairCounts, further_tables
+from streamarm.rules.budget import Fits
 from streamarm.rules.result import Result
 from streamarm.views.dataset import Dataset
 from streamarm.views.pipeline import Pipeline
@@ -19,12 +20,15 @@ from streamarm.views.spec import ViewSpec
 class Engine:
     """Feed it blocks, ask for the `result`, and let it `prepare` when nobody is waiting."""
 
-    def __init__(self, view: ViewSpec, start: LogStart | None = None, earlier: Result | None = None) -> None:
+    def __init__(
+        self, view: ViewSpec, start: LogStart | None = None, earlier: Result | None = None, fits: Fits | None = None
+    ) -> None:
         """An `earlier` result of this view gives the bins."""
         self.view, self.pipeline = view, Pipeline(view, start or LogStart(), earlier.bins if earlier else {})
         self.ledger, self.window = self.pipeline.ledger, self.pipeline.window
         self.feed, self.dataset = self.pipeline.feed, self.pipeline.dataset
-        self.itemsets = ItemsetModel(self.pipeline, earlier)
+        self.itemsets = ItemsetModel(self.pipeline, earlier, fits)
+        self._fits = fits
         self.models: dict[str, Model] = {"itemsets": self.itemsets}
         self._result: Result | None = None
         self._fitted_to, self._settled_at = earlier.fitted_to if earlier else 0, 0
@@ -44,20 +48,22 @@ class Engine:
         self.window.reclaim(np.concatenate([model.items_in_use() for model in self.models.values()]))
 
     def result(self) -> Result:
-        """The exact rules of the window. The same object is returned until the window changes."""
+        """The exact rules of the window. The same object is returned until the window changes, or it no longer fits."""
         self.settle()
         if self.window.size > 2 * self._fitted_to:
             self.refit()
-        if self._result is None:
+        if self._result is None or (self._fits and not self._fits(self._result.rules)):
             result, certifier = self.itemsets.result(), self.itemsets.certifier
-            self._result = self._completed(self.dataset(), result, certifier.counter.pair_counts if certifier else None)
+            self._result = self._completed(
+                self.dataset(), result, certifier.counter.pair_counts if certifier else None, self._fits
+            )
         return self._result
 
-    def result_of(self, member: str, previous: Result | None) -> Result:
+    def result_of(self, member: str, previous: Result | None, fits: Fits | None = None) -> Result:
         """One member of a split view. Its share is small, so it is mined afresh."""
         self.settle()
         dataset = self.dataset(member)
-        return self._completed(dataset, dataset.result(previous), None)
+        return self._completed(dataset, dataset.result(previous, fits), None, fits)
 
     def prepare(self, *, is_idle: bool = False) -> None:
         self.settle()
@@ -87,8 +93,8 @@ class Engine:
             model.restore(checkpoint.models.get(name))
         return True
 
-    def _completed(self, dataset: Dataset, result: Result, pair_counts: PairCounts | None) -> Result:
-        tables = further_tables(dataset, result, pair_counts)
+    def _completed(self, dataset: Dataset, result: Result, pair_counts: PairCounts | None, fits: Fits | None) -> Result:
+        tables = further_tables(dataset, result, pair_counts, fits)
         return replace(result, tables=tables, bins=dict(self.pipeline.enricher.edges), fitted_to=self._fitted_to)
 
     def _described(self) -> str:

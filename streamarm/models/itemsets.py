@@ -14,7 +14,7 @@ from streamarm.mining.lattice.certify import Certifier, Outrun, States
 from streamarm.mining.lattice.promotion import Promotion
 from streamarm.mining.lattice.sample import guess
 from streamarm.models.schema import pack_candidates, unpack_candidates
-from streamarm.rules.budget import Budget
+from streamarm.rules.budget import Budget, Fits
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.result import Result
 from streamarm.views.pipeline import Pipeline
@@ -28,12 +28,13 @@ RESULTS_WITHOUT_MARGIN = 64
 
 
 class ItemsetModel:
-    def __init__(self, pipeline: Pipeline, earlier: Result | None) -> None:
+    def __init__(self, pipeline: Pipeline, earlier: Result | None, fits: Fits | None) -> None:
         """An `earlier` result tells the budget where to start its search."""
         self._view, self._window, self._dataset = pipeline.view, pipeline.window, pipeline.dataset
         self.work: Counter[str] = Counter()
         self.certifier: Certifier | None = None
         self._random, self._result = np.random.default_rng(0), earlier
+        self._fits = fits
         self._slide = self._bulk_slides = 0
         self._results = self._overflows = self._last_overflow = 0
 
@@ -58,7 +59,7 @@ class ItemsetModel:
                 self._result = self._certified(self.certifier)
                 return self._result
         self.work["remines"] += 1
-        self._result = self._dataset().result(self._result)
+        self._result = self._dataset().result(self._result, self._fits)
         return self._result
 
     def checkpoint(self) -> bytes | None:
@@ -94,7 +95,7 @@ class ItemsetModel:
             found = certifier.frequent(constraints)
             return self._dataset().named(*found) if found else None
 
-        return Budget(self._view, self._window.size).fit(frequent, self._result)
+        return Budget(self._view, self._window.size).fit(frequent, self._result, self._fits)
 
     def _from_sample(self, min_count: int, max_length: int) -> Certifier:
         self.work["samples"] += 1

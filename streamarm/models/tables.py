@@ -9,6 +9,7 @@ from streamarm.arrays import Indexes, Int32s, Int64s
 from streamarm.events.block import number_distinct
 from streamarm.mining.trie import Counted, deepened, singles
 from streamarm.rules import fisher
+from streamarm.rules.budget import Fits
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.measures import Counts, fisher_less
 from streamarm.rules.names import ATTRIBUTE, QUANTITY, kind_of
@@ -25,9 +26,11 @@ TREND_COLUMNS = ("recent_count", "earlier_count", "growth", "trend_p")
 PairCounts = Callable[[Int32s, Int32s], Indexes]
 
 
-def further_tables(dataset: Dataset, result: Result, pair_counts: PairCounts | None = None) -> dict[str, Rules]:
+def further_tables(
+    dataset: Dataset, result: Result, pair_counts: PairCounts | None = None, fits: Fits | None = None
+) -> dict[str, Rules]:
     found = {"substitutes": _substitutes(dataset, result, pair_counts)} if dataset.view.substitutes else {}
-    return found | (_trends(dataset, result.rules) if dataset.view.recent else {})
+    return found | (_trends(dataset, result.rules, fits) if dataset.view.recent else {})
 
 
 def _substitutes(dataset: Dataset, result: Result, pair_counts: PairCounts | None) -> Rules:
@@ -59,12 +62,12 @@ def _substitutes(dataset: Dataset, result: Result, pair_counts: PairCounts | Non
     return Rules(Frequent(counted, names), nodes).with_measures("leverage", "fisher_p_less")
 
 
-def _trends(dataset: Dataset, rules: Rules) -> dict[str, Rules]:
+def _trends(dataset: Dataset, rules: Rules, fits: Fits | None) -> dict[str, Rules]:
     """Emerging rules are strong in the recent baskets, and fading ones in the whole window."""
     assert dataset.is_recent
     baskets, is_recent = dataset.baskets(), dataset.is_recent()
     recent, earlier = (dataset.subset(baskets.take(np.flatnonzero(which))) for which in (is_recent, ~is_recent))
-    new = recent.result(None).rules
+    new = recent.result(None, fits).rules
     new_before = earlier.count(new.frequent.trie, new.frequent.ids)
     old_now = recent.count(rules.frequent.trie, rules.frequent.ids)
     return {

@@ -4,11 +4,13 @@ import logging
 import time
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from streamarm.publish.allowance import COPIES, Allowance
 from streamarm.publish.status import add_to, status_from
 from streamarm.publish.update_stream import FIRST_SNAPSHOT_PART
 from streamarm.publish.updates import delta_header, parts
@@ -40,37 +42,39 @@ end
 if keep_from ~= '' then redis.call('XTRIM', updates, 'MINID', keep_from) end
 redis.call('HSET', leased, 'sequence', sequence)
 redis.call('HSET', target, unpack(ARGV, 6, first_entry - 1))
+redis.call('HDEL', target, 'failure')
 redis.call('PUBLISH', channel, name)
 """
 
 _REMEMBER = f"""
-local current = redis.call('HGET', leased, 'current')
-if current and current ~= redis.call('LINDEX', KEYS[1], -1) then
-  redis.call('RPUSH', KEYS[1], current)
-  redis.call('LTRIM', KEYS[1], -math.max(math.min({HISTORY_POINTS}, math.floor(ARGV[1] / #current)), 2), -1)
+local current, room, kept = redis.call('HGET', leased, 'current'), tonumber(ARGV[1]), 0
+if not current or current == redis.call('LINDEX', KEYS[1], -1) then return end
+room = math.min(room, math.max({HISTORY_BYTES}, 2 * #current))
+for i = -1, -math.min(redis.call('RPUSH', KEYS[1], current), {HISTORY_POINTS}), -1 do
+  room = room - #redis.call('LINDEX', KEYS[1], i)
+  if room < 0 then break end
+  kept = kept + 1
 end
+if kept > 0 then redis.call('LTRIM', KEYS[1], -kept, -1) else redis.call('DEL', KEYS[1]) end
 """
 
 
-def snapshot_spacing(lease: Lease, views: int) -> int:
-    """The streams must never be what fills a small Redis."""
-    memory_limit = int(lease.client.info("memory")["maxmemory"])
-    return min(BYTES_BETWEEN_SNAPSHOTS, memory_limit // 64 // views or BYTES_BETWEEN_SNAPSHOTS)
-
-
 class Publisher:
-    """The stream holds two snapshots, with the deltas that follow each; a few more while Kafka has yet to get them."""
+    """The stream holds two snapshots, with the deltas that follow each; a few more while Kafka has yet to get them.
 
-    def __init__(
-        self, lease: Lease, name: str, settings: str, spacing: int, erasures: int, *, is_relayed: bool = False
-    ) -> None:
+    It holds less if its allowance demands, down to the newest snapshot alone.
+    """
+
+    def __init__(self, lease: Lease, name: str, settings: str, erasures: int, *, is_relayed: bool = False) -> None:
         self._lease, self._name, self._settings, self._is_relayed = lease, name, settings, is_relayed
-        self.spacing = spacing
+        self.allowance = Allowance(lease, name)
         stored: Any = lease.client.hgetall(lease.keys.view(name))
         self.number = int(stored.get(b"version", 0))
         self.position = int(stored.get(b"position", 0))
         self.status = status_from(stored.get(b"status"))
-        self._snapshots = [int(number) for number in stored.get(b"snapshots", b"").split()]
+        # By a snapshot's version, the bytes of it and of the deltas after it.
+        sizes = chain(map(int, stored.get(b"stream_bytes", b"").split()), repeat(BYTES_BETWEEN_SNAPSHOTS))
+        self._snapshots = dict(zip(map(int, stored.get(b"snapshots", b"").split()), sizes, strict=False))
         self._bytes_to_snapshot = int(stored.get(b"bytes_to_snapshot", 0))
         self._erasures, self.predates_erasure = erasures, int(stored.get(b"erasures", 0)) != erasures
         self._is_of_our_settings = stored.get(b"settings") == settings.encode() and not self.predates_erasure
@@ -89,23 +93,22 @@ class Publisher:
         """Advance the view to `position`, with `version` unless it says nothing new, all in one step."""
         entries: list[Any] = []
         keep_from, old = "", self.version
-        if not (old and self._is_of_our_settings and version.says_the_same_as(old)):
+        if not (old and self._is_of_our_settings and version.says_the_same_as(old)) or self._is_past(2):
             entries = self._delta_entries(old, version)
-            if self.predates_erasure:
-                # The delta would name what was erased, and so do the earlier updates.
-                entries, self._snapshots = [], []
-            if not entries or self._bytes_to_snapshot <= 0:
-                pieces = parts("snapshot", version.header, {"rules": version.result.rules})
-                entries += _entries("snapshot", version.number, FIRST_SNAPSHOT_PART, pieces)
-                self._snapshots = [*self._snapshots_to_keep(), version.number]
-                keep_from = f"{self._snapshots[0]}-{FIRST_SNAPSHOT_PART}"
-                self._bytes_to_snapshot = max(self.spacing, sum(map(len, pieces)))
+            if self.predates_erasure or not entries:
+                # After an erasure, the delta would name what was erased, and so do the earlier updates.
+                self._snapshots = {}
+            if not self._snapshots or self._bytes_to_snapshot <= 0 or self._is_past(1):
+                snapshot = self._snapshot_entries(version)
+                entries = entries + snapshot if len(self._snapshots) > 1 else snapshot
+                keep_from = f"{min(self._snapshots)}-{FIRST_SNAPSHOT_PART}"
             self.version, self.number, self._is_of_our_settings = version, version.number, True
             fields |= {
                 "version": version.number,
                 "id": version.id,
                 "current": pack_version(version),
                 "snapshots": " ".join(map(str, self._snapshots)),
+                "stream_bytes": " ".join(map(str, self._snapshots.values())),
                 "bytes_to_snapshot": self._bytes_to_snapshot,
             }
         fields |= {"position": position, "settings": self._settings, "erasures": self._erasures}
@@ -119,7 +122,7 @@ class Publisher:
 
     def remember(self) -> None:
         """Add the current version to the history."""
-        self._lease.run(_REMEMBER, [self._lease.keys.history(self._name)], [min(HISTORY_BYTES, self.spacing)])
+        self._lease.run(_REMEMBER, [self._lease.keys.history(self._name)], [self.allowance.bytes // (2 * COPIES)])
 
     def _delta_entries(self, old: Version | None, new: Version) -> list[Any]:
         """This is also where each rule learns since when it has been strong."""
@@ -132,14 +135,29 @@ class Publisher:
         lists = delta(old.result.rules, rules, (kept_old, kept_new))._asdict()
         add_to(self.status["churn"], {key: len(found) for key, found in lists.items()})
         pieces = parts("delta", delta_header(old.header, new.header), lists)
-        self._bytes_to_snapshot -= sum(map(len, pieces))
+        size = sum(map(len, pieces))
+        self._bytes_to_snapshot -= size
+        if self._snapshots:
+            self._snapshots[max(self._snapshots)] += size
         return _entries("delta", new.number, 0, pieces)
 
-    def _snapshots_to_keep(self) -> list[int]:
-        if not self._is_relayed:
-            return self._snapshots[-1:]
-        relayed = int(self._lease.client.hget(self._lease.keys.view(self._name), "relayed") or 0)
-        return self._snapshots[max(bisect_right(self._snapshots, relayed) - 1, 0) :][1 - SNAPSHOTS_KEPT_FOR_KAFKA :]
+    def _snapshot_entries(self, version: Version) -> list[Any]:
+        """This also chooses which earlier snapshots stay."""
+        pieces = parts("snapshot", version.header, {"rules": version.result.rules})
+        numbers, size = list(self._snapshots), sum(map(len, pieces))
+        first = len(numbers) - 1
+        if self._is_relayed:
+            relayed = int(self._lease.client.hget(self._lease.keys.view(self._name), "relayed") or 0)
+            first = max(bisect_right(numbers, relayed) - 1, len(numbers) + 1 - SNAPSHOTS_KEPT_FOR_KAFKA, 0)
+        self._snapshots = {number: self._snapshots[number] for number in numbers[first:]} | {version.number: size}
+        while len(self._snapshots) > 1 and self._is_past(0.9):
+            del self._snapshots[min(self._snapshots)]
+        self._bytes_to_snapshot = max(min(BYTES_BETWEEN_SNAPSHOTS, self.allowance.bytes // 12), size)
+        return _entries("snapshot", version.number, FIRST_SNAPSHOT_PART, pieces)
+
+    def _is_past(self, share: float) -> bool:
+        """Of the stream's piece of the allowance. Even an empty snapshot needs a little."""
+        return sum(self._snapshots.values()) > share * max(self.allowance.bytes * (COPIES - 2) / COPIES, 2000)
 
 
 def _entries(kind: str, number: int, first_id: int, pieces: Sequence[bytes]) -> list[Any]:

@@ -11,20 +11,25 @@ from streamarm.publish.outcomes import chunks_of, outcomes_in
 from streamarm.publish.status import MinerStatus, status_from
 from streamarm.publish.update_stream import UpdateStream
 from streamarm.store.keys import Keys
+from streamarm.store.lease import LEASE_SECONDS
+from streamarm.views.spec import DEFAULT_VIEW
 
 # A member of a split view is as far as that view, whenever no member is due to be mined.
-_PROGRESS = """#!lua flags=no-writes
+_PROGRESS = f"""#!lua flags=no-writes
 local own = redis.call('HMGET', KEYS[1], 'version', 'id', 'position', 'settings')
-local whole = redis.call('HMGET', KEYS[2], 'holder_settings', 'expires_ms', 'members_due', 'position', 'erasures')
+local defined, holder, members_due, position, erasures, failure = unpack(
+  redis.call('HMGET', KEYS[2], 'defined', 'holder', 'members_due', 'position', 'erasures', 'failure'))
 local log = redis.call('HMGET', KEYS[3], 'end', 'erasures')
-local is_mined = whole[2] and tonumber(whole[2]) > redis.call('TIME')[1] * 1000
-return {own[1] or 0, own[2] or '', whole[3] == '0' and whole[4] or own[3] or 0, log[1] or 0,
-        own[4] and own[4] == whole[1] and 1 or 0, is_mined and 1 or 0, (whole[5] or '0') ~= (log[2] or '0') and 1 or 0}
+local heard_ms = holder and redis.call('ZSCORE', KEYS[4], string.match(holder, '^[^:]*'))
+local is_mined = heard_ms and heard_ms / 1000 + {LEASE_SECONDS} > tonumber(redis.call('TIME')[1])
+return {{own[1] or 0, own[2] or '', members_due == '0' and position or own[3] or 0, log[1] or 0, failure or '',
+        own[4] and own[4] == defined and 1 or 0, is_mined and 1 or 0, (erasures or '0') ~= (log[2] or '0') and 1 or 0,
+        defined and 1 or 0}}
 """
 
 
 class Progress(NamedTuple):
-    """`is_current` says that the version was mined with the settings of the view's present miner."""
+    """`is_current` says that the version was mined with the view's present settings."""
 
     version: int
     version_id: str
@@ -33,6 +38,8 @@ class Progress(NamedTuple):
     is_current: bool
     has_miner: bool
     predates_erasure: bool
+    is_defined: bool
+    failure: str | None
 
     @property
     def lag(self) -> int:
@@ -47,20 +54,21 @@ class ViewReader:
         self._progress = client.register_script(_PROGRESS)
 
     async def progress(self) -> Progress:
-        keys = [self._keys.view(self.name), self._keys.view(self._whole), self._keys.log]
-        version, version_id, position, end, *flags = await self._progress(keys)
-        is_current, has_miner, predates_erasure = map(bool, flags)
-        return Progress(
-            int(version), version_id.decode(), int(position), int(end), is_current, has_miner, predates_erasure
-        )
+        keys = [self._keys.view(self.name), self._keys.view(self._whole), self._keys.log, self._keys.miners]
+        version, version_id, position, end, failure, *flags = await self._progress(keys)
+        is_current, has_miner, predates_erasure, is_defined = map(bool, flags)
+        numbers = int(version), version_id.decode(), int(position), int(end)
+        return Progress(*numbers, is_current, has_miner, predates_erasure, is_defined, failure.decode() or None)
 
     async def packed_version(self) -> Any:
         return await self._client.hget(self._keys.view(self.name), "current")
 
-    async def status(self) -> tuple[MinerStatus, int | None]:
-        """The miner's status, and the position of its last checkpoint."""
-        status, checkpoint = await self._client.hmget(self._keys.view(self.name), ["status", "checkpoint_position"])
-        return status_from(status), None if checkpoint is None else int(checkpoint)
+    async def status(self) -> tuple[MinerStatus, int | None, int]:
+        """The miner's status, the position of its last checkpoint, and how often the view has failed."""
+        status, checkpoint, failures = await self._client.hmget(
+            self._keys.view(self.name), ["status", "checkpoint_position", "failures"]
+        )
+        return status_from(status), None if checkpoint is None else int(checkpoint), int(failures or 0)
 
     async def outcomes(self, start: int, stop: int) -> Outcomes:
         """Of a range that the view has passed."""
@@ -75,11 +83,12 @@ class ViewReader:
 
     async def hurry(self) -> None:
         """Ask the miner to skip its pause between versions."""
-        await self._client.publish(self._keys.wanted(self._whole), self._member)
+        await self._client.publish(self._keys.wanted, self.name)
 
     async def exists(self) -> bool:
-        """Whether a split view has this member."""
-        return bool(await self._client.sismember(self._keys.members(self._whole), self.name))
+        """The default view will, once a miner has started."""
+        key = self._keys.members(self._whole) if self._member else self._keys.views
+        return self.name == DEFAULT_VIEW or bool(await self._client.sismember(key, self.name))
 
     async def members(self) -> list[str]:
         names: Any = await self._client.smembers(self._keys.members(self.name))

@@ -14,7 +14,7 @@ ENTRIES_AT_ONCE = 16
 BLOCK_MS = 1000
 
 _MARK_RELAYED = """#!lua flags=allow-oom
-redis.call('HSET', KEYS[1], 'relayed', ARGV[1])
+if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], 'relayed', ARGV[1]) end
 """
 
 

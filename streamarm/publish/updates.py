@@ -10,11 +10,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamarm.arrays import Int64s
 from streamarm.publish.wire import MAX_PART_BYTES, WIRE_FORMAT, Packet
+from streamarm.rules.chosen import ROWS_IN_A_CHUNK, Chosen
 from streamarm.rules.delta import Delta
 from streamarm.rules.measures import MEASURES, Counts
 from streamarm.rules.rule_table import Rule
 from streamarm.rules.ruleset import Rules
+from streamarm.rules.sets import Sets
 from streamarm.rules.table import Table, row_type
 
 Fields = Mapping[str, Any]
@@ -39,6 +42,21 @@ def delta_header(old: Fields, new: Fields) -> Fields:
     return {**new, "previous_id": old["id"], "previous_baskets": old["baskets"]}
 
 
+def name_bytes(sets: Sets) -> Int64s:
+    """What each item adds to a row."""
+    lengths = np.fromiter(map(len, map(msgspec.json.encode, sets.texts)), np.int64, len(sets.texts))
+    return lengths + (1 + len('"attribute",') * sets.has_tags)
+
+
+def row_bytes(rules: Rules, of_names: Int64s) -> Int64s:
+    """At most how large each rule's row is in a part."""
+    trie = rules.frequent.trie
+    sums = np.zeros(trie.size, np.int64)
+    for level in map(trie.level, range(1, trie.depth + 1)):
+        sums[level] = sums[trie.parent[level]] + of_names[trie.item[level]]
+    return np.asarray(sums[rules.nodes[0]] + (3 * len(str(rules.sets.baskets)) + 16))
+
+
 def parts(kind: str, header: Fields, lists: Mapping[str, Rules]) -> list[bytes]:
     nothing = dict.fromkeys(lists, msgspec.Raw(b"[]"))
     bodies, room = [dict(nothing)], MAX_PART_BYTES
@@ -56,26 +74,41 @@ def parts(kind: str, header: Fields, lists: Mapping[str, Rules]) -> list[bytes]:
     ]
 
 
-def document(header: Fields, tables: Mapping[str, Table[Any]]) -> list[bytes]:
+def streamed_parts(kind: str, header: Fields, lists: Mapping[str, Chosen]) -> Iterator[bytes]:
+    """As `parts`, but smaller ones, so that their number is known before any is encoded."""
+    tables = (chosen.table() for chosen in lists.values())
+    longest = max(row_bytes(rules, name_bytes(rules.sets)).max(initial=1) for rules in tables)
+    size = int(min(max(MAX_PART_BYTES // longest, 1), ROWS_IN_A_CHUNK))
+    total = sum(-(-len(chosen) // size) for chosen in lists.values())
+    bodies = ({key: _rows(chunk)} for key, chosen in lists.items() for chunk in chosen.chunks(size))
+    for number, body in enumerate(bodies, 1):
+        label = {"format": WIRE_FORMAT, "type": kind, "part": number, "parts": total}
+        yield msgspec.json.encode({**label, **header, **dict.fromkeys(lists, ()), **body})
+
+
+def document(header: Fields, tables: Mapping[str, Chosen]) -> Iterator[bytes]:
     """The header and the tables' rows as one JSON object, in chunks."""
-    return list(_document(header, {key: map(Table.rows, table.chunks()) for key, table in tables.items()}))
+    return _document(header, {key: map(Table.rows, chosen.chunks()) for key, chosen in tables.items()})
 
 
-def delta_document(packet: Packet, *, only_news: bool = False) -> list[bytes]:
+def delta_document(packet: Packet, *, only_news: bool = False) -> Iterator[bytes]:
     """A delta's parts as one document. The news are the first few rules that came and went, and how many did."""
-    raw_parts = [msgspec.json.decode(part, type=dict[str, msgspec.Raw]) for part in packet.parts]
     header = packet.header()
 
     def rules(key: str) -> Iterator[list[Rule]]:
         baskets = header["previous_baskets" if key == "removed" else "baskets"]
+        raw_parts = (msgspec.json.decode(part, type=dict[str, msgspec.Raw]) for part in packet.parts)
         return (_with_measures(msgspec.json.decode(part[key], type=list[_OwnRow]), baskets) for part in raw_parts)
 
     if not only_news:
-        return list(_document(header, {key: rules(key) for key in Delta._fields}))
-    news = {key: [rule for piece in rules(key) for rule in piece] for key in ("added", "removed")}
-    totals = {f"{key}_total": len(found) for key, found in news.items()}
-    best = {key: [sorted(found, key=lambda rule: -rule.lift)[:NEWS_PER_LIST]] for key, found in news.items()}
-    return list(_document(header | totals, best))
+        return _document(header, {key: rules(key) for key in Delta._fields})
+    best: dict[str, list[list[Rule]]] = {}
+    for key in ("added", "removed"):
+        header[f"{key}_total"], best[key] = 0, [[]]
+        for piece in rules(key):
+            header[f"{key}_total"] += len(piece)
+            best[key] = [sorted(best[key][0] + piece, key=lambda rule: -rule.lift)[:NEWS_PER_LIST]]
+    return _document(header, best)
 
 
 def _pieces(rows: Sequence[Any]) -> list[bytes]:

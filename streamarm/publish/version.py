@@ -1,7 +1,8 @@
 """A published version: its header, which names the window and thresholds, and its rules."""
 
 import secrets
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Self
 
@@ -59,6 +60,9 @@ class Version:
     header: Header
     min_confidence: Fraction
     result: Result
+    # The kinds of query that have built their indexes in this process, and what its subscribers have made of it.
+    prepared: set[Hashable] = field(default_factory=set, compare=False)
+    shared: dict[Hashable, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, engine: Engine, result: Result, number: int, log_id: str, name: str) -> "Version":

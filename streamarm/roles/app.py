@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any
 
@@ -18,15 +19,18 @@ from streamarm.events.limits import MAX_BODY_BYTES
 from streamarm.log.appending import Overloaded
 from streamarm.log.dead_letters import DeadLetters
 from streamarm.log.interface import LogChanged
+from streamarm.publish.definitions import Definitions
 from streamarm.roles import metrics
 from streamarm.roles.api import page
 from streamarm.roles.api.dead_letters import delete_dead_letter, get_dead_letters
 from streamarm.roles.api.history import get_history
 from streamarm.roles.api.log_routes import LogAccess
 from streamarm.roles.api.queries import get_itemsets, get_recommendations, get_rules
+from streamarm.roles.api.readers import Readers
 from streamarm.roles.api.status import get_status
 from streamarm.roles.api.updates import get_updates
 from streamarm.roles.api.view_cache import NoSuchView
+from streamarm.roles.api.view_routes import ViewSettings, delete_view, get_view, put_view
 from streamarm.roles.api.views import Views
 from streamarm.roles.http import access
 from streamarm.roles.http.openapi import described
@@ -37,6 +41,7 @@ from streamarm.roles.ingest.http_source import Ingest, post_events, post_feed
 from streamarm.roles.probes import Probes
 from streamarm.roles.settings import Settings
 from streamarm.store.embedded import NO_SPACE
+from streamarm.tokens import Permission
 from streamarm.web import FILES
 
 
@@ -64,6 +69,7 @@ def all_routes(
     views: Views,
     letters: DeadLetters,
     access_to_log: LogAccess,
+    definitions: Definitions,
 ) -> list[Route]:
     async def get_openapi(_request: web.Request) -> dict[str, Any]:
         """This description."""
@@ -72,42 +78,58 @@ def all_routes(
     events, messages = Event | list[Event], dict[str, Any] | list[dict[str, Any]]
     ingest = Ingest(commit, views.of)
     routes = [
-        Route("postEvents", "POST", "/v1/events", "ingest", partial(post_events, ingest), body=events),
-        Route("postFeed", "POST", "/v1/feeds/{name}", "ingest", partial(post_feed, ingest, feeds), feeds, messages),
-        Route("getRules", "GET", "/v1/rules", "api", partial(get_rules, views)),
-        Route("getItemsets", "GET", "/v1/itemsets", "api", partial(get_itemsets, views)),
-        Route("recommend", "GET", "/v1/recommend", "api", partial(get_recommendations, views)),
-        Route("getHistory", "GET", "/v1/history", "api", partial(get_history, views)),
-        Route("getStatus", "GET", "/v1/status", "api", partial(get_status, views)),
-        Route("getUpdates", "GET", "/v1/updates", "api", partial(get_updates, views)),
-        Route("getDeadLetters", "GET", "/v1/dead-letters", "api", partial(get_dead_letters, letters)),
-        Route("deleteDeadLetter", "DELETE", "/v1/dead-letters", "api", partial(delete_dead_letter, letters)),
-        Route("export", "GET", "/v1/export", "api", access_to_log.export),
-        Route("erase", "POST", "/v1/erase", "api", access_to_log.erase),
-        Route("backup", "GET", "/v1/backup", "api", access_to_log.backup),
-        Route("getMetrics", "GET", "/metrics", None, probes.metrics),
-        Route("getHealth", "GET", "/healthz", None, probes.health),
-        Route("getReadiness", "GET", "/readyz", None, probes.readiness),
-        Route("getOpenApi", "GET", "/openapi.json", None, get_openapi),
-        Route("getPage", "GET", "/", "api", page.get_page),
-        Route("getPageFile", "GET", "/static/{name}", "api", page.get_file, FILES),
+        Route("postEvents", "POST", "/v1/events", "ingest", "ingest", partial(post_events, ingest), body=events),
+        Route(
+            "postFeed",
+            "POST",
+            "/v1/feeds/{name}",
+            "ingest",
+            "ingest",
+            partial(post_feed, ingest, feeds),
+            feeds,
+            messages,
+        ),
+        Route("getRules", "GET", "/v1/rules", "api", "read", partial(get_rules, views)),
+        Route("getItemsets", "GET", "/v1/itemsets", "api", "read", partial(get_itemsets, views)),
+        Route("recommend", "GET", "/v1/recommend", "api", "read", partial(get_recommendations, views)),
+        Route("getHistory", "GET", "/v1/history", "api", "read", partial(get_history, views)),
+        Route("getStatus", "GET", "/v1/status", "api", "read", partial(get_status, views)),
+        Route("getUpdates", "GET", "/v1/updates", "api", "read", partial(get_updates, views)),
+        Route("getDeadLetters", "GET", "/v1/dead-letters", "api", "all", partial(get_dead_letters, letters)),
+        Route("deleteDeadLetter", "DELETE", "/v1/dead-letters", "api", "all", partial(delete_dead_letter, letters)),
+        Route("export", "GET", "/v1/export", "api", "all", access_to_log.export),
+        Route("erase", "POST", "/v1/erase", "api", "all", access_to_log.erase),
+        Route("backup", "GET", "/v1/backup", "api", "all", access_to_log.backup),
+        Route("getView", "GET", "/v1/views/{name}", "api", "all", partial(get_view, definitions)),
+        Route("putView", "PUT", "/v1/views/{name}", "api", "all", partial(put_view, definitions), body=ViewSettings),
+        Route("deleteView", "DELETE", "/v1/views/{name}", "api", "all", partial(delete_view, definitions)),
+        Route("getMetrics", "GET", "/metrics", None, "read", probes.metrics),
+        Route("getHealth", "GET", "/healthz", None, "none", probes.health),
+        Route("getReadiness", "GET", "/readyz", None, "none", probes.readiness),
+        Route("getOpenApi", "GET", "/openapi.json", None, "none", get_openapi),
+        Route("getPage", "GET", "/", "api", "none", page.get_page),
+        Route("getPageFile", "GET", "/static/{name}", "api", "none", page.get_file, FILES),
     ]
     description = cache(partial(described, routes))
     return routes
 
 
-def application(settings: Settings, routes: Iterable[Route], outage: Callable[[], str | None]) -> web.Application:
+def application(
+    settings: Settings, routes: Iterable[Route], readers: Readers, outage: Callable[[], str | None]
+) -> web.Application:
     """`outage` may know why Redis does not answer."""
-    # The page holds no data, and a signed webhook proves itself.
+    # A signed webhook proves itself.
     signed = {f"/v1/feeds/{name}" for name, feed in settings.feeds.items() if feed.mapping.signature_header}
-    open_paths = {*access.PROBES, *page.PATHS, "/openapi.json", *signed}
+    permissions: dict[web.AbstractRoute, Permission] = {}
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            if request.path not in open_paths:
-                access.check(request, settings.token)
-            return await handler(request)
+            permission = permissions.get(request.match_info.route)
+            if permission != "none" and request.path not in signed:
+                access.check(request, settings.tokens, permission or "none")
+            with readers.standing_back() if permission == "ingest" else nullcontext():
+                return await handler(request)
         except web.HTTPError as error:
             headers = {name: error.headers[name] for name in ("Allow", "WWW-Authenticate") if name in error.headers}
             return json_response({"error": error.text}, error.status, headers)
@@ -127,5 +149,5 @@ def application(settings: Settings, routes: Iterable[Route], outage: Callable[[]
     app = web.Application(middlewares=[_measure, guard], client_max_size=MAX_BODY_BYTES)
     for route in routes:
         if route.role in (None, *settings.roles):
-            route.add_to(app.router)
+            permissions |= dict.fromkeys(route.add_to(app.router), route.permission)
     return app

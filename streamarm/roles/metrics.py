@@ -32,6 +32,7 @@ REQUEST_SECONDS = Histogram("streamarm_request_duration_seconds", "Time to answe
 REQUESTS_DEFERRED = Counter("streamarm_requests_deferred_total", "Requests answered with 503.")
 APPEND_SECONDS = Histogram("streamarm_append_duration_seconds", "Time to make one block durable.", buckets=_QUICK)
 UPDATE_SECONDS = Histogram("streamarm_update_duration_seconds", "Time to read, count and publish.", ["view"])
+INGEST_REFUSING = Gauge("streamarm_ingest_refusing", "1 while Redis is too full for events, or lacks its replica.")
 SUBSCRIBERS = Gauge("streamarm_subscribers", "Open connections to /v1/updates.")
 
 for _source in ("http", "redis", "kafka"):
@@ -42,6 +43,7 @@ _OF_THE_STORE = {
     "log_end": ("log_position", "Events that have entered the log."),
     "memory": ("redis_memory_bytes", "Memory that Redis uses."),
     "memory_limit": ("redis_memory_limit_bytes", "Memory that Redis may use. Ingest pauses at 80% of it."),
+    "reserved": ("redis_reserved_bytes", "Memory in Redis that is set aside for what the views store."),
     "dead_letters": ("dead_letters", "Dead letters that are kept."),
     "stream_backlog": ("stream_backlog_events", "Stream entries that are not logged yet."),
     "scheduled": ("scheduled_events", "Events that wait for their time."),
@@ -51,6 +53,7 @@ _OF_THE_PROGRESS = {
     "position": ("view_position", "The log position that the view reflects."),
     "lag": ("lag_events", "Logged events that no version reflects yet."),
     "has_miner": ("miner_up", "1 while a miner holds the view's lease."),
+    "has_failed": ("view_failed", "1 from a failure of the view until it publishes again."),
 }
 _GAUGES = {
     "version": ("version", "The latest version's number."),
@@ -62,6 +65,7 @@ _GAUGES = {
     "members": ("members", "Views that a split view has made."),
 }
 _COUNTERS = {
+    "failures": ("view_failures", "Times that mining the view has failed."),
     "full_passes": ("full_passes", "Completed full passes."),
     "mismatches": ("full_pass_mismatches", "Itemsets that a full pass found wrong, and repaired."),
 }

@@ -1,12 +1,13 @@
 """What a daemon is told to do."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from streamarm.errors import InputError
 from streamarm.events.feeds.feed import Feed
 from streamarm.kafka.cluster import Cluster
+from streamarm.roles.digest_settings import Digest
 from streamarm.rules.catalogue import Catalogue
 from streamarm.times import ENDLESS, Span
 from streamarm.views.spec import ViewSpec
@@ -39,9 +40,10 @@ class Settings:
     prefix: str
     accept_data_loss: bool
     redis_url: str | None = field(repr=False)
-    token: str | None = field(repr=False)
+    tokens: Mapping[str, str] = field(repr=False)
     kafka: Cluster | None
     topics: Mapping[str, Feed | None]
     feeds: Mapping[str, Feed]
     catalogue: Catalogue | None
     rules_topic: str | None
+    digests: Sequence[Digest]

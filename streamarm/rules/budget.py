@@ -13,6 +13,9 @@ from streamarm.rules.result import Result
 from streamarm.rules.ruleset import Rules
 from streamarm.rules.thresholds import Thresholds
 
+# Whether there is room to store some rules. It must be true when there is no itemset.
+Fits = Callable[[Rules], bool]
+
 
 class Budget:
     def __init__(self, thresholds: Thresholds, baskets: int) -> None:
@@ -39,13 +42,16 @@ class Budget:
         """The step before `result`'s, which proves that one to be the first that fits."""
         return self.constraints(max(self.step_of(result) - 1, 0))
 
-    def fit(self, mine: Callable[[Constraints], Frequent | None], previous: Result | None) -> Result:
+    def fit(
+        self, mine: Callable[[Constraints], Frequent | None], previous: Result | None, fits: Fits | None = None
+    ) -> Result:
         """Search outwards from the previous step, then bisect. `mine` returns None past the itemset budget."""
         failing, fitting, rules = -1, 0, None
         step, stride = self.step_of(previous), 1
         while rules is None or fitting - failing > 1:
             frequent = mine(self.constraints(step))
-            if frequent is not None and (found := self._rules_of(frequent)) is not None:
+            found = None if frequent is None else self._rules_of(frequent)
+            if found is not None and (fits is None or fits(found)):
                 fitting, rules = step, found
             else:
                 failing = step

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamarm.arrays import ABSENT, Int64s
+from streamarm.arrays import ABSENT, Indexes, Int64s
 from streamarm.rules.ruleset import Rules
 
 
@@ -26,7 +26,7 @@ def matching(old: Rules, new: Rules) -> tuple[Int64s, Int64s]:
     return comparable[kept_old], kept_new
 
 
-def delta(old: Rules, new: Rules, matched: tuple[Int64s, Int64s] | None = None) -> Delta:
+def delta(old: Rules, new: Rules, matched: tuple[Indexes, Indexes] | None = None) -> Delta:
     kept_old, kept_new = matched or matching(old, new)
     recounted = old.sets.counts[old.nodes[:, kept_old]] != new.sets.counts[new.nodes[:, kept_new]]
     return Delta(

@@ -8,6 +8,9 @@ import numpy as np
 from streamarm.arrays import ABSENT, Indexes, Int32s, Int64s
 from streamarm.rules.sets import Sets
 
+# For more rules, an index by item costs more memory and time than the scans that it saves.
+MOST_INDEXED = 300_000
+
 
 class Postings:
     """For each key, its rules in ascending order."""
@@ -26,10 +29,13 @@ class Postings:
 class Index:
     def __init__(self, sets: Sets, nodes: Int32s) -> None:
         self._sets, self._nodes = sets, nodes
+        self.orders: dict[str, Int32s] = {}
         self._by_item: dict[int, Postings] = {}
 
     def holding(self, side: int, items: Sequence[int]) -> Int64s:
         """The rules that have any of `items` in row `side` of their nodes, ascending."""
+        if self._nodes.shape[1] > MOST_INDEXED:
+            return np.flatnonzero(self._sets.holding(items)[self._nodes[side]])
         if side not in self._by_item:
             paths = self._sets.paths(self._nodes[side])
             rules, places = np.nonzero(paths != ABSENT)

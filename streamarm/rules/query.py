@@ -2,14 +2,14 @@
 
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
 
-from streamarm.arrays import Mask
+from streamarm.arrays import Int32s, Mask
 from streamarm.errors import InputError
 from streamarm.rules.names import ATTRIBUTE
 from streamarm.rules.rule_table import ANTECEDENT, CONSEQUENT, WHOLE, RuleTable
@@ -72,12 +72,26 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             rules = rules.take(~rules.remembered("redundant"))
         return rules.take(~rules.remembered("explained")) if self.unexplained else rules
 
-    def page(self, matches: AnyRules, show: str = "strong") -> AnyRules:
-        sort = self.sort or _BEST_BY[show]
-        best = matches.best_first(sort, self.offset + self.limit if self.limit else None)
+    def page(self, matches: AnyRules, show: str = "strong", order: Int32s | None = None) -> AnyRules:
+        """`order` is that of the whole table by `sort_for(show)`, if it is at hand."""
+        sort, end = self.sort_for(show), self.offset + self.limit if self.limit else None
+        if order is None:
+            best = matches.best_first(sort, end)
+        else:
+            is_match = np.zeros(len(order), np.bool_)
+            is_match[matches.which] = True
+            best = matches.with_rows(order[is_match[order]][:end])
         best = best.take(slice(self.offset, None)) if self.offset else best
         asked = [name.strip() for names in self.measures for name in names.split(",")]
         return best.with_measures(*asked, sort) if asked or sort != "lift" else best
+
+    def sort_for(self, show: str) -> str:
+        return self.sort or _BEST_BY[show]
+
+    def needs(self) -> Hashable:
+        """Equal for queries that need the same indexes and measures, which the first of them builds."""
+        used = tuple(name for name in Query.__struct_fields__ if getattr(self, name))
+        return used, self.sort, tuple(_condition(text)[0] for text in self.where)
 
 
 def converted(values: Mapping[str, Any], kind: type[Parameters]) -> Parameters:

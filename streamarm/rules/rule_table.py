@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from streamarm.rules.frequent import Frequent
 
 WHOLE, ANTECEDENT, CONSEQUENT = range(3)
+_MANY = 10_000
 NEEDS_ITEMSETS = ("improvement", "redundant", "explained")
 
 
@@ -53,12 +54,23 @@ class RuleTable(Table[Rule]):
         return cast("Frequent", self.sets)
 
     @property
+    def whole(self) -> Self:
+        """The table that this was taken from."""
+        return self._with(which=self._everything)
+
+    @property
     def nodes(self) -> Int32s:
         return self.all_nodes if self.which is self._everything else self.all_nodes.take(self.which, axis=1)
 
     def among(self, rules: Int64s) -> Self:
         """Those of our rules that have one of these numbers in `all_nodes`."""
         return self._with(which=rules) if self.which is self._everything else self.take(np.isin(self.which, rules))
+
+    def order(self, measure: str) -> Int32s:
+        """All rules of the whole table, best first. It is sorted once, for every selection to use."""
+        if measure not in self.index.orders:
+            self.index.orders[measure] = self.whole.best_first(measure).which.astype(np.int32)
+        return self.index.orders[measure]
 
     def measures(self) -> Sequence[str]:
         return [*dict.fromkeys((*MEASURES, "length", "adjusted_p", *NEEDS_ITEMSETS, *self.known))]
@@ -72,7 +84,7 @@ class RuleTable(Table[Rule]):
     def remembered(self, measure: str) -> NDArray[Any]:
         """As `column`, but computed once for all the rules, for the next query to use."""
         if measure not in self.known:
-            self.known[measure] = self._with(which=self._everything).column(self.checked(measure))
+            self.known[measure] = self.whole.column(self.checked(measure))
         return self.known[measure].take(self.which)
 
     def side(self, name: str) -> Indexes:
@@ -103,6 +115,16 @@ class RuleTable(Table[Rule]):
     def _tie_breakers(self) -> Sequence[NDArray[Any]]:
         nodes = self.nodes
         both, antecedent = self.sets.counts.take(nodes[:2])
-        # The padding comes first, so that a rule precedes its extensions.
-        spelling = (self.sets.spelling(nodes[1:].ravel()).T[::-1] + 1) % (len(self.sets.names) + 1)
-        return (*spelling[:, len(self) :], *spelling[:, : len(self)], antecedent, -both)
+        if len(self) < _MANY:
+            spelling = self._spelled(nodes[1:].ravel())
+            return (*spelling[:, len(self) :], *spelling[:, : len(self)], antecedent, -both)
+        # Many rules share their sides, so each side is spelled once.
+        is_used = np.zeros(len(self.sets.parent), np.bool_)
+        is_used[nodes[1]] = is_used[nodes[2]] = True
+        sides, places = np.flatnonzero(is_used), np.zeros(len(is_used), np.int32)
+        places[sides[np.lexsort(self._spelled(sides))]] = np.arange(len(sides))
+        return places[nodes[2]], places[nodes[1]], antecedent, -both
+
+    def _spelled(self, nodes: Indexes) -> Int32s:
+        """Sort keys, weakest first. The padding comes first, so that a rule precedes its extensions."""
+        return (self.sets.spelling(nodes).T[::-1] + 1) % (len(self.sets.names) + 1)

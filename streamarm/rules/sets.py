@@ -48,12 +48,13 @@ class Sets:
         """Each node's items as sorted text."""
         if len(nodes) < _FEW:
             return [self._labels.get(node) or self._label(node) for node in nodes.tolist()]
-        return self.spelled(nodes, self.texts)
+        return self.spelled(nodes)
 
-    def spelled(self, nodes: Indexes, of_item: Sequence[Any]) -> list[tuple[Any, ...]]:
-        """For each node, something about each of its items, in the order of `labels`."""
+    def spelled(self, nodes: Indexes, of_item: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+        """For each node, its items' texts or something else about each, in the order of `labels`."""
         distinct, inverse = np.unique(nodes, return_inverse=True)
-        spelling, values = self.spelling(distinct), np.array(of_item, object)[self._alphabet]
+        spelling = self.spelling(distinct)
+        values = self._sorted_texts if of_item is None else np.array(of_item, object)[self._alphabet]
         lengths, tuples = (spelling < len(self.names)).sum(axis=1), np.empty(len(distinct), object)
         for length in np.unique(lengths).tolist():
             rows = np.flatnonzero(lengths == length)
@@ -67,6 +68,13 @@ class Sets:
         is_wanted[list(items)] = True
         totals: Int64s = is_wanted[self.paths(nodes)].sum(axis=1)
         return totals
+
+    def holding(self, items: Sequence[int]) -> Mask:
+        """Which nodes hold any of `items`."""
+        holds, total = np.isin(self.item, items), -1
+        while total < (total := int(np.count_nonzero(holds))):
+            holds |= holds[self.parent]
+        return holds
 
     def subsets_of(self, items: Sequence[int]) -> list[int]:
         """The nodes, other than the root, that hold nothing but `items`."""
@@ -120,6 +128,10 @@ class Sets:
     def _alphabet(self) -> Int64s:
         keys: Sequence[Any] = list(zip(self.texts, self.kinds, strict=True)) if self.has_tags else self.texts
         return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
+
+    @cached_property
+    def _sorted_texts(self) -> NDArray[Any]:
+        return np.array(self.texts, object)[self._alphabet]
 
     @cached_property
     def _places(self) -> NDArray[np.int32]:

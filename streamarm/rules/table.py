@@ -60,6 +60,10 @@ class Table(ABC, Generic[Row]):
     def take(self, which: Indexes | Mask | slice) -> Self:
         return self._with(which=self.which[which])
 
+    def with_rows(self, rows: Indexes) -> Self:
+        """Other rows of the whole table that this was taken from."""
+        return self._with(which=rows)
+
     def chunks(self) -> Iterator[Self]:
         """Slices small enough to turn into Python objects at once."""
         return (self.take(slice(start, start + ROWS_AT_ONCE)) for start in range(0, len(self), ROWS_AT_ONCE))

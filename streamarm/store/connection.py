@@ -27,6 +27,7 @@ DURABLE_SETTINGS = {
 _OPTIONS: dict[str, Any] = {"protocol": 2, "socket_connect_timeout": 3, "socket_timeout": 30}
 _BACKOFF = ExponentialBackoff(cap=0.5, base=0.02)
 _RETRIES = 8
+_CONNECTIONS = 50
 _SENTINEL_SCHEMES = ("redis+sentinel://", "rediss+sentinel://")
 _FORMS = (
     "redis must be a URL such as redis://127.0.0.1:6379, rediss://..., redis+sentinel://HOST:PORT/SERVICE or "
@@ -60,14 +61,17 @@ class Store:
         retry = redis.retry.Retry(_BACKOFF, retries)
         if self.url.startswith(_SENTINEL_SCHEMES):
             return cast(redis.Redis, self._master(redis.sentinel.Sentinel, redis.retry.Retry(_BACKOFF, 0), retry))
-        return redis.Redis.from_url(self.url, retry=retry, **_OPTIONS)
+        pool = redis.BlockingConnectionPool.from_url(self.url, retry=retry, max_connections=_CONNECTIONS, **_OPTIONS)
+        return redis.Redis.from_pool(pool)
 
-    def async_client(self, retries: int = _RETRIES) -> redis.asyncio.Redis:
+    def async_client(self, retries: int = _RETRIES, connections: int = _CONNECTIONS) -> redis.asyncio.Redis:
         retry = redis.asyncio.retry.Retry(_BACKOFF, retries)
         if self.url.startswith(_SENTINEL_SCHEMES):
             once = redis.asyncio.retry.Retry(_BACKOFF, 0)
             return cast(redis.asyncio.Redis, self._master(redis.asyncio.sentinel.Sentinel, once, retry))
-        pool = redis.asyncio.BlockingConnectionPool.from_url(self.url, retry=retry, **_OPTIONS)
+        pool = redis.asyncio.BlockingConnectionPool.from_url(
+            self.url, retry=retry, max_connections=connections, **_OPTIONS
+        )
         return redis.asyncio.Redis.from_pool(pool)
 
     def check(self, *, accept_data_loss: bool) -> None:

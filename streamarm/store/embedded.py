@@ -23,6 +23,7 @@ from streamarm.errors import StreamarmError
 from streamarm.store.connection import DURABLE_SETTINGS, LEAST_VERSION, Store
 from streamarm.store.data_folder import DataFolder
 from streamarm.store.keys import Keys
+from streamarm.store.memory import usable_memory
 from streamarm.threads import in_background
 
 MAX_SOCKET_PATH = 100
@@ -84,7 +85,7 @@ class EmbeddedRedis:
             "aof-use-rdb-preamble": "no",
             "loglevel": "warning",
             "pidfile": "redis.pid",
-            "maxmemory": str(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2),
+            "maxmemory": str(usable_memory() // 2),
         }
         arguments = [part for name, value in settings.items() for part in (f"--{name}", value)]
         with (self.folder.path / "server.lock").open("w") as lock:

@@ -1,4 +1,4 @@
-"""Every Redis key and channel."""
+"""Every Redis key and channel. A name that a user chose comes last, so it can never spell another kind of key."""
 
 DEFAULT_PREFIX = "streamarm"
 CONSUMER_GROUP = "streamarm"
@@ -22,8 +22,15 @@ class Keys:
         self.offsets, self.paces = f"{prefix}:kafka:offsets", f"{prefix}:kafka:paces"
         # Sorted set: the miners, by when they were last heard of.
         self.miners = f"{prefix}:miners"
-        # Set: the names of the configured views. Channel: the view that a message names has advanced.
+        # Set: the names of the views. Channel: the view that a message names has advanced.
         self.views = f"{prefix}:views"
+        # Hashes by view: its settings; and the fingerprint of what a settings file last said of it.
+        # Channel: a definition has changed.
+        self.definitions, self.filed = f"{prefix}:definitions", f"{prefix}:filed"
+        # Hash: the bytes that each view, member and checkpoint may use; and under the empty name, their total.
+        self.reserved = f"{prefix}:reserved"
+        # Channel: a reader waits for the view or member that a message names.
+        self.wanted = f"{prefix}:wanted"
         # Sorted set: events for later, by their time.
         self.scheduled = f"{prefix}:scheduled"
 
@@ -37,19 +44,23 @@ class Keys:
 
     def checkpoint(self, name: str) -> str:
         """String: the candidates and their counts."""
-        return f"{self.view(name)}:checkpoint"
+        return f"{self.prefix}:checkpoint:{name}"
 
     def members(self, name: str) -> str:
         """Set: the views that a split view has made."""
-        return f"{self.view(name)}:members"
+        return f"{self.prefix}:members:{name}"
 
     def history(self, name: str) -> str:
         """List: some earlier versions."""
-        return f"{self.view(name)}:history"
+        return f"{self.prefix}:history:{name}"
 
     def outcomes(self, name: str) -> str:
         """Hash: the outcome of each event, in chunks."""
         return f"{self.prefix}:outcomes:{name}"
+
+    def digests(self, name: str) -> str:
+        """Hash: for each receiver of a view's news, what it has been told."""
+        return f"{self.prefix}:digests:{name}"
 
     def all_of(self, name: str) -> list[str]:
         return [
@@ -58,16 +69,13 @@ class Keys:
             self.members(name),
             self.history(name),
             self.outcomes(name),
+            self.digests(name),
             self.updates(name),
         ]
 
-    def wanted(self, name: str) -> str:
-        """Channel: a reader waits for the view, or for the member that a message names."""
-        return f"{self.view(name)}:wanted"
-
-    def holder(self, token: str) -> str:
-        """Channel, never published to: a lease's holder subscribes for as long as it lives."""
-        return f"{self.prefix}:holder:{token}"
+    def holder(self, process: str) -> str:
+        """Channel, never published to: a process that holds leases subscribes for as long as it lives."""
+        return f"{self.prefix}:holder:{process}"
 
     def updates(self, name: str) -> str:
         """Stream: snapshots and deltas."""

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from typing import Any
 
 import redis
@@ -10,12 +9,11 @@ import redis
 log = logging.getLogger(__name__)
 
 
-def rewrite_file(client: redis.Redis, while_waiting: Callable[[], None]) -> bool:
+def rewrite_file(client: redis.Redis) -> bool:
     """Return False if it failed, and should be tried again."""
 
     def settled() -> dict[str, Any]:
         while (state := client.info("persistence"))["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]:
-            while_waiting()
             time.sleep(0.05)
         return state
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import AsyncGenerator, Generator
 from contextlib import aclosing, suppress
 from typing import Any
@@ -14,6 +13,7 @@ from streamarm.rules.query import Query
 from streamarm.subscribing import transports
 from streamarm.subscribing.replica import Replica, Update
 from streamarm.threads import in_background
+from streamarm.tokens import token_for
 
 MAX_PAUSE_SECONDS = 2
 
@@ -35,7 +35,7 @@ class Subscription:
         **query: Any,
     ) -> None:
         self._url, self._view, self._prefix = url if "://" in url else f"http://{url}", view, prefix
-        self._token, self._show = token or os.environ.get("STREAMARM_TOKEN", "").strip(), show
+        self._token, self._show = token or token_for("read"), show
         self._query, self._catalogue, self._scheme = Query.parse(query), None, self._url.partition("://")[0]
         if not self._scheme.startswith(("http", "redis", "unix", "kafka")):
             raise InputError("subscribe to a URL that starts with http://, redis:// or kafka://")

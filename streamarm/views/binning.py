@@ -9,6 +9,7 @@ from typing import Any
 from streamarm.errors import InputError
 
 MAX_BINS = 100
+MAX_WHOLE_EDGE = 2**53
 Edges = tuple[int | float, ...]
 
 
@@ -28,7 +29,7 @@ class Binning:
         else:
             try:
                 texts = [str(edge).strip() for edge in (value.split(",") if isinstance(value, str) else value)]
-                edges = tuple(int(text) if text.lstrip("-").isdecimal() else float(text) for text in texts)
+                edges = tuple(int(text) if re.fullmatch(r"-?[0-9]{1,15}", text) else float(text) for text in texts)
                 if 0 < len(edges) < MAX_BINS and all(a < b for a, b in pairwise((-math.inf, *edges, math.inf))):
                     return cls(edges)
             except (TypeError, ValueError):

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from streamarm.arrays import Floats, Int64s
-from streamarm.views.binning import Binning, Edges
+from streamarm.views.binning import MAX_WHOLE_EDGE, Binning, Edges
 
 
 def fitted_edges(binning: Binning, values: Floats, min_count: int) -> Edges:
@@ -20,7 +20,7 @@ def fitted_edges(binning: Binning, values: Floats, min_count: int) -> Edges:
         small = int(sizes.argmin())
         joins_lower = small == len(sizes) - 1 or (small > 0 and sizes[small - 1] <= sizes[small + 1])
         del bounds[small if joins_lower else small + 1]
-    number = float if (distinct % 1).any() else int
+    number = float if (distinct % 1).any() or np.abs(distinct).max() > MAX_WHOLE_EDGE else int
     return tuple(map(number, distinct[bounds[1:-1]]))
 
 
@@ -47,6 +47,8 @@ def _even(below: Int64s, total: int) -> Int64s:
 
 def _clusters(distinct: Floats, counts: Int64s, total: int) -> Int64s:
     """Lloyd's algorithm, from even depths and from the widest gaps; the tighter result wins."""
+    # Scaling by a power of two is exact, and keeps the squares finite.
+    distinct = np.ldexp(distinct, -np.frexp(np.abs(distinct).max())[1])
     below, sums = np.append(0, counts.cumsum()), np.append(0, (counts * (distinct - distinct.mean())).cumsum())
 
     def settled(cuts: Int64s) -> tuple[float, list[int]]:

@@ -15,7 +15,7 @@ from streamarm.mining.counting import TrieCounter
 from streamarm.mining.eclat import auto
 from streamarm.mining.job import Algorithm, Constraints, Job, OverBudget
 from streamarm.mining.trie import Counted, Trie
-from streamarm.rules.budget import Budget
+from streamarm.rules.budget import Budget, Fits
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.result import Result
 from streamarm.views.hierarchy import broader, clashes, needed
@@ -69,8 +69,8 @@ class Dataset:
         except OverBudget:
             return None
 
-    def result(self, previous: Result | None) -> Result:
-        return Budget(self.view, self.total).fit(self.frequent, previous)
+    def result(self, previous: Result | None, fits: Fits | None = None) -> Result:
+        return Budget(self.view, self.total).fit(self.frequent, previous, fits)
 
     def count(self, trie: Trie, ids: Int32s) -> Int64s:
         """In how many of these baskets each node's itemset is. The trie's item `i` has the id `ids[i]`."""

@@ -4,10 +4,13 @@ Flags, variables, the file and Python all give these fields. This module loads n
 """
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
+from fractions import Fraction
 from functools import cached_property
+from numbers import Number
 from typing import Any, ClassVar, Self
 
 from xxhash import xxh3_128_hexdigest
@@ -27,11 +30,19 @@ CLOCK_DIMENSIONS = ("hour", "weekday")
 THRESHOLD_SETTINGS = frozenset(each.name for each in fields(Thresholds))
 
 
+def view_name(name: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+        raise InputError(f"a view's name is up to 64 letters, digits, _ and -, not {name[:70]!r}")
+    return name
+
+
 def _filter(name: str, value: Any) -> dict[str, tuple[str, ...]]:
     """`a,b` is either of them, or a value with a comma."""
     wanted = defaultdict[str, set[str]](set)
     for key, each in pairs(name, value):
         values = [each, *map(str.strip, each.split(","))] if isinstance(each, str) else listed(each)
+        if not all(one is None or isinstance(one, str | Number) for one in values):
+            raise InputError(f"the filter on {key} takes a value or a list of values")
         wanted[key].update(attr_text(one) or "" for one in values)
     return {key: tuple(sorted(values)) for key, values in wanted.items()}
 
@@ -142,6 +153,10 @@ VIEW_SETTINGS = tuple(each.name for each in fields(ViewSpec))
 def _plain(value: Any) -> Any:
     if isinstance(value, Taxonomy):
         value = {"columns": value.table.columns, "rows": value.table.rows}
+    if isinstance(value, Fraction) and Fraction(str(float(value))) == value:
+        return float(value)
+    if isinstance(value, Span) and str(value).isdecimal():
+        return value.size
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
     return list(value) if isinstance(value, tuple | list) else value if isinstance(value, int) else str(value)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
+from streamarm.errors import InputError
 from streamarm.rules.catalogue import Catalogue
 from streamarm.rules.names import QUANTITY, TAXONOMY, Name, Tag
 
@@ -17,8 +20,15 @@ class Taxonomy:
 
     @classmethod
     def parse(cls, _name: str, table: Any) -> "Taxonomy":
-        """From a `Catalogue`, or its columns and rows. A file is read before it gets here."""
-        return cls(table if isinstance(table, Catalogue) else Catalogue(**table))
+        """From a `Catalogue`, or its columns and rows. No file is read here."""
+        try:
+            table = table if isinstance(table, Catalogue) else msgspec.convert(table, Catalogue)
+            if any(len(row) != len(table.columns) for row in table.rows.values()):
+                raise ValueError
+        except (ValueError, msgspec.ValidationError):
+            form = '{"columns": ["aisle"], "rows": {"milk": ["dairy"]}}'
+            raise InputError(f"here a taxonomy can name no file; give the table itself, as {form}") from None
+        return cls(table)
 
     def ancestors(self, name: Name) -> tuple[Name, ...]:
         """Nearest first."""

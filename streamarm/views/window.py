@@ -113,6 +113,9 @@ class Window:
             return self._replaced[:0]
         return self._live(self.first + np.flatnonzero(self._member_of.values == number))
 
+    def has_member(self, member: str) -> bool:
+        return (number := self.members.id_of(member)) is not None and bool(self.members.counts[number])
+
     def member_names(self) -> list[str]:
         return sorted(self.members.names(np.flatnonzero(self.members.counts)))
 

@@ -24,6 +24,7 @@ function showHealth(status) {
     { name: "Budget", value: isLimited ? "limited" : "within", note: `count ≥ ${whole(status.min_count)}`, isBad: isLimited },
   ]);
   const common = status.in_nearly_every_basket.map(items.nameOf).join(", ");
+  if (status.failure) return tell("notice", `This view has failed, so its rules are old: ${status.failure}.`);
   tell("notice", isLimited
     ? `Over budget: these rules are exact for up to ${status.max_length} items and at least ${counted(status.min_count, "basket")}.`
     : common && `Nearly every basket has ${common}, so anything seems to lead to that. Consider --exclude.`);

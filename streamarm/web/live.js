@@ -30,7 +30,7 @@ daemon.onProblem = (status, message) => {
   if (status === 400 || status === 404) {
     tell("refusal", message);
     if (status === 404 && place.get("view")) changeView("");
-  } else if (status === 401) {
+  } else if (status === 401 || (status === 403 && sessionStorage.getItem("token"))) {
     say("locked", "bad");
     byId("wrong-token").hidden = !sessionStorage.getItem("token");
     document.body.classList.add("locked");

@@ -69,7 +69,7 @@ def damaging(harm, cause):
         shop.daemon.outcomes(shop.new_sales(3000))
         shop.daemon.stop()
         harm(shop.folder)
-        assert cause in damage.refusal(shop.folder)
+        assert cause in (damage.failure(shop.daemon) if cause == "are damaged" else damage.refusal(shop.folder))
         damage.repair(shop.folder)
         shop.daemon.start().post(shop.sales)
 

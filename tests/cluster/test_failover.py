@@ -10,6 +10,7 @@ import redis
 
 from streamarm.store.keys import Keys
 from streamarm.store.lease import Lease, LeaseLost
+from streamarm.views.spec import ViewSpec
 from tests.cluster.conftest import as_records, assert_in_step, assert_no_gap, reach
 from tests.support import data
 from tests.support.data import program
@@ -136,7 +137,8 @@ def test_the_log_is_kept_while_the_default_view_has_no_miner(start_daemon, redis
     client, keys = redis_server.client, Keys()
     with client.pubsub() as elsewhere:
         elsewhere.subscribe(keys.holder("elsewhere"))
-        client.hset(keys.view("default"), mapping={"holder": "elsewhere", "expires_ms": 2**50})
+        fingerprint, server = ViewSpec().fingerprint, client.info("server")["run_id"]
+        client.hset(keys.view("default"), mapping={"holder": "elsewhere", "server": server, "defined": fingerprint})
         (tmp_path / "streamarm.toml").write_text("[views.other]\n")
         worker = start_daemon("--redis", redis_server.url, "--role=ingest", "--role=miner", "--checkpoint-every=100ms")
         for number in range(40):

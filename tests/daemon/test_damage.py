@@ -61,7 +61,7 @@ def test_a_missing_manifest(daemon, tmp_path):
 
 def test_a_flipped_bit(daemon, tmp_path):
     damage.flip_a_bit_in_the_last_block(tmp_path)
-    error = damage.refusal(tmp_path)
+    error = damage.failure(daemon)
     assert "events 6,001 to 9,000 of the log are damaged" in error
     assert "`streamarm repair`" in error
     assert "events 6,001 to 9,000" in damage.repair(tmp_path)

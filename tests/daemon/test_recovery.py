@@ -77,7 +77,7 @@ def test_a_restart_resumes_from_the_checkpoint(start_daemon):
 
 @pytest.mark.parametrize("algorithm", ["fp-growth", "apriori"])
 def test_a_full_pass_repairs_a_corrupted_count(redis_server, start_daemon, algorithm):
-    baskets, key = data.shop(800), "streamarm:view:default:checkpoint"
+    baskets, key = data.shop(800), "streamarm:checkpoint:default"
     daemon = start_daemon("--redis", redis_server.url)
     daemon.post(baskets)
     daemon.get("status")
@@ -98,7 +98,7 @@ def test_damaged_derived_data_is_rebuilt_from_the_log(redis_server, start_daemon
     daemon.post(baskets)
     daemon.get("status")
     daemon.stop()
-    redis_server.client.setrange("streamarm:view:default:checkpoint", 40, "damage")
+    redis_server.client.setrange("streamarm:checkpoint:default", 40, "damage")
     redis_server.client.hset("streamarm:view:default", "current", b"\x01damage")
     eventually(daemon.start().is_ready)
     eventually(lambda: daemon.http.get("/v1/rules").is_success)

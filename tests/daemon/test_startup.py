@@ -5,7 +5,7 @@ import socket
 import psutil
 import pytest
 
-from streamarm.roles import daemon as daemon_role
+from streamarm.roles.tasks import cancel
 from tests.support import data
 from tests.support.servers import cli, error_of, free_port
 
@@ -109,7 +109,7 @@ def test_a_duty_is_left_to_finish_its_cleanup():
     async def stop():
         task = asyncio.ensure_future(duty())
         await asyncio.sleep(0)
-        await daemon_role._cancel(task)
+        await cancel(task)
 
     steps = []
     asyncio.run(stop())

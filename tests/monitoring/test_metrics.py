@@ -8,7 +8,7 @@ def test_every_stage_reports_what_happened(start_daemon, redis_server):
     flags = "--min-count", "2", "--full-pass-every", "100ms", "--window", "1h"
     daemon = start_daemon("--redis", redis_server.url, *flags)
     odd = 'say "hi"\\\n'
-    daemon.post([{"id": "a", "ts": 1e9, "items": ["gin", odd]}] * 2 + [{"id": "a", "items": ["tea"]}, {"items": 3}])
+    daemon.post([{"id": "a", "items": ["gin", odd]}] * 2 + [{"id": "a", "items": ["tea"]}, {"items": 3}])
     daemon.post([{"id": "b", "items": ["gin", odd]}, {"id": "c", "items": ["tea"]}, {"ts": 9e8, "items": ["tea"]}])
     redis_server.client.xadd("streamarm:events", {"data": '{"items": ["gin"]}'})
     eventually(lambda: (daemon.get("status")["last_full_pass"] or {}).get("position") == 7)

@@ -40,9 +40,10 @@ def test_it_is_valid_and_describes_every_route(description):
     feeds = {"shop": SimpleNamespace(mapping=SimpleNamespace(signature_header=None))}
     settings = SimpleNamespace(feeds=feeds, roles={"api", "ingest"})
     views = SimpleNamespace(of=None)
-    routes = application(
-        settings, all_routes(feeds, Probes(None, None, None, ()), None, views, None, LogAccess(None, None, views)), None
-    ).router.routes()
+    described = all_routes(
+        feeds, Probes(None, None, None, None, ()), None, views, None, LogAccess(None, None, views), None
+    )
+    routes = application(settings, described, None, None).router.routes()
     served = {
         (route.method.lower(), re.sub(r"(/static/|/feeds/).*", r"\1{name}", route.resource.canonical))
         for route in routes
@@ -65,10 +66,12 @@ def test_real_answers_have_exactly_the_described_fields(daemon, description):
         },
         "recommend": {"params": {"item": "gin"}},
         "getHistory": {"params": {"antecedent": "gin", "consequent": "tonic"}},
+        "putView": {"json": {"window": 5}},
         "erase": {"params": {"id": "none"}},
         "deleteDeadLetter": {"params": {"id": "1-1"}},
     }
     checked = 0
+    daemon.http.put("/v1/views/segment", json={}).raise_for_status()
     for method, path, operation in operations(description):
         if content := operation["responses"]["200"]["content"].get("application/json"):
             options = requests.get(operation["operationId"], {})
@@ -76,7 +79,7 @@ def test_real_answers_have_exactly_the_described_fields(daemon, description):
             assert answer.status_code == 200, answer.text
             jsonschema.validate(answer.json(), content["schema"] | {"components": closed})
             checked += 1
-    assert checked == 13
+    assert checked == 16
 
 
 def test_only_what_holds_no_data_is_open_without_the_token(daemon, description):

@@ -2,7 +2,7 @@
 
 import os
 
-from tests.support.servers import cli
+from tests.support.servers import cli, eventually
 
 
 def appended_file(folder):
@@ -36,6 +36,15 @@ def refusal(folder):
     assert finished.returncode == 1
     assert "Traceback" not in finished.stderr
     return finished.stderr.splitlines()[-1]
+
+
+def failure(daemon):
+    """What a daemon says that stays up, and takes events, although it cannot mine."""
+    daemon.start()
+    error = eventually(lambda: daemon.http.get("/v1/status").json().get("failure"))
+    assert error in daemon.log
+    assert daemon.post([])["accepted"] == daemon.stop() == 0
+    return error
 
 
 def repair(folder):

@@ -157,6 +157,9 @@ class Daemon(Process):
     def export(self, **query):
         return list(map(json.loads, self.http.get("/v1/export", params=query).raise_for_status().iter_lines()))
 
+    def define(self, name, **settings):
+        return self.http.put(f"/v1/views/{name}", json=settings).raise_for_status().json()
+
     def embedded(self):
         return redis.Redis(unix_socket_path=str(self.folder / "streamarm-data/redis.sock"))
 

@@ -1,6 +1,5 @@
 """GET /v1/history: one rule's counts in earlier versions."""
 
-import asyncio
 from itertools import chain
 from typing import TypedDict
 
@@ -62,7 +61,8 @@ async def get_history(views: Views, _request: web.Request, query: RuleQuery) -> 
             version=version.number, since=int(rule.column("since")[0]) if len(rule) else None, history=points
         )
 
-    return await asyncio.to_thread(answer)
+    with views.readers.admitted():
+        return await views.readers.run(answer)
 
 
 def _point(header: Header, frequent: Frequent, query: RuleQuery) -> Point:

@@ -23,7 +23,8 @@ from streamarm.log.redis_log import RedisLog
 from streamarm.log.selection import Selector
 from streamarm.publish.outcomes import chunks_of, outcomes_in
 from streamarm.roles.api.views import Views
-from streamarm.roles.http.responses import write_chunks
+from streamarm.roles.http.responses import hang_up, write_chunks
+from streamarm.roles.http.routes import Nothing
 from streamarm.rules.query import Natural, Texts
 from streamarm.store.keys import Keys
 from streamarm.times import NO_TIME
@@ -37,10 +38,6 @@ if TYPE_CHECKING:
     _OutcomeName = str
 else:
     _OutcomeName = Literal[OUTCOME_NAMES]
-
-
-class Nothing(msgspec.Struct, forbid_unknown_fields=True):
-    """A backup is always whole."""
 
 
 class EventsQuery(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename={"start": "from"}):
@@ -92,14 +89,16 @@ class LogAccess:
                         events_of(timed.take(events[first : first + EVENTS_AT_ONCE]))
                     )
 
-        return await _streamed(request, lines(), "application/x-ndjson")
+        with self._views.readers.admitted():
+            return await _streamed(request, lines(), "application/x-ndjson")
 
     async def backup(
         self, request: web.Request, query: Nothing
     ) -> Annotated[web.StreamResponse, "application/octet-stream"]:
         """Copy the log."""
         event_log, _ = await self._opened(EventsQuery())
-        return await _streamed(request, backup_of(event_log), "application/octet-stream")
+        with self._views.readers.admitted():
+            return await _streamed(request, backup_of(event_log), "application/octet-stream")
 
     async def erase(self, _request: web.Request, query: ErasureQuery) -> Erasure:
         """Take events out, as if they had never been sent."""
@@ -124,7 +123,8 @@ class LogAccess:
                 events=len(positions), dead_letters=letters, scheduled=scheduled, position=end, erasing=erasing
             )
 
-        return await asyncio.to_thread(work)
+        with self._views.readers.admitted():
+            return await asyncio.to_thread(work)
 
     async def _opened(self, query: EventsQuery) -> tuple[RedisLog, int]:
         """The log and an end that covers every acknowledged event, and up to which the outcomes are known."""
@@ -185,6 +185,5 @@ async def _streamed(request: web.Request, pieces: Iterator[bytes], media_type: s
             piece = await asyncio.to_thread(next, pieces, None)
     except (redis.RedisError, LogChanged, StreamarmError, ConnectionError) as error:
         log.warning("%s was cut short: %s", request.path, error)
-        if request.transport:
-            request.transport.abort()
+        hang_up(request)
     return response

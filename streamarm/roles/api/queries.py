@@ -1,29 +1,32 @@
 """GET /v1/rules, /v1/itemsets and /v1/recommend."""
 
-import io
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypedDict
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import Annotated, Literal, TypedDict, TypeVar, cast
 
 import msgspec
 from aiohttp import web
 
-from streamarm.files.writing import write_csv
+from streamarm.files.writing import csv_chunks
 from streamarm.publish.updates import document
 from streamarm.publish.version import Version
 from streamarm.publish.wire import Header
 from streamarm.roles.api.views import Views
-from streamarm.roles.compute import compute
-from streamarm.roles.http.responses import write_chunks
+from streamarm.roles.http.responses import hang_up
+from streamarm.rules.chosen import MOST_LISTED, Chosen
 from streamarm.rules.itemsets import Itemset, Itemsets
 from streamarm.rules.query import Natural, Query, Texts
 from streamarm.rules.recommend import Recommendation
 from streamarm.rules.rule_table import Rule
 from streamarm.rules.ruleset import Rules
-from streamarm.rules.table import Table
 from streamarm.views.spec import DEFAULT_VIEW
 
 ROWS_ON_THE_LOOP = 1000
-RULES_FILTERED_ON_THE_LOOP = 300_000
+# Once a query of the same needs has built its indexes and measures; and before that.
+RULES_FILTERED_ON_THE_LOOP, RULES_INDEXED_ON_THE_LOOP = 300_000, 2000
+MAX_SHARED = 256
+Value = TypeVar("Value")
 Show = Literal["strong", "substitutes", "emerging", "fading"]
 
 
@@ -40,6 +43,14 @@ class Selection(Query, frozen=True):
     def matches_in(self, version: Version, views: Views) -> Rules:
         rules = version.result.table(self.show)
         return self.matches(rules.with_catalogue(views.catalogue) if views.catalogue else rules)
+
+    def chosen_in(self, version: Version, views: Views) -> tuple[int, Chosen]:
+        """How many rules match, and the page of them."""
+        matches = self.matches_in(version, views)
+        sort = matches.checked(self.sort_for(self.show))
+        is_long = not 0 < self.limit <= MOST_LISTED - self.offset or sort in matches.index.orders
+        order = matches.order(sort) if is_long and len(matches) > MOST_LISTED else None
+        return len(matches), Chosen(self.page(matches, self.show, order), order)
 
 
 class RulesQuery(Selection, frozen=True):
@@ -79,6 +90,15 @@ class Advice(TypedDict):
     recommendations: list[Recommendation]
 
 
+def shared(version: Version, key: Hashable, make: Callable[[], Value]) -> Value:
+    """What any reader has made of this version before. The least recently used gives way."""
+    value = version.shared.pop(key) if key in version.shared else make()
+    version.shared[key] = value
+    if len(version.shared) > MAX_SHARED:
+        del version.shared[next(iter(version.shared))]
+    return cast(Value, value)
+
+
 async def latest(views: Views, query: Read | Selection) -> Version:
     return await (await views.of(query.view, wait=query.wait)).latest(wait=query.wait)
 
@@ -88,12 +108,8 @@ async def get_rules(
 ) -> Annotated[web.StreamResponse, RulePage, "text/csv"]:
     """Query rules."""
     version = await latest(views, query)
-
-    def select() -> tuple[int, Rules]:
-        matches = query.matches_in(version, views)
-        return len(matches), query.page(matches, query.show)
-
-    return await _page(request, query, version, "rules", select)
+    needs = query.show, query.needs()
+    return await _page(views, request, query, version, needs, partial(query.chosen_in, version, views))
 
 
 async def get_itemsets(
@@ -102,45 +118,69 @@ async def get_itemsets(
     """List frequent itemsets."""
     version = await latest(views, query)
 
-    def select() -> tuple[int, Itemsets]:
+    def select() -> tuple[int, Chosen]:
         found = Itemsets.of(version.result.rules.frequent, query.kind).containing(*query.item)
         best = found.best_first(query.sort, query.offset + query.limit if query.limit else None)
-        return len(found), best[query.offset :].with_catalogue(views.catalogue)
+        return len(found), Chosen(best[query.offset :].with_catalogue(views.catalogue))
 
-    return await _page(request, query, version, "itemsets", select)
+    return await _page(views, request, query, version, "itemsets" if query.kind == "all" else None, select)
 
 
 async def get_recommendations(views: Views, _request: web.Request, query: CartQuery) -> Advice:
     """Recommend for a cart."""
     version = await latest(views, query)
-    rules = version.result.rules.with_catalogue(views.catalogue)
-    rules = rules.query(significant=query.significant) if query.significant is not None else rules
-    found = rules.recommend(query.item, query.limit, sort=query.sort, attrs=query.attr)
-    return {"version": version.number, "recommendations": found}
+
+    def offers() -> list[Recommendation]:
+        rules = version.result.rules.with_catalogue(views.catalogue)
+        rules = rules if query.significant is None else Query.parse({"significant": query.significant}).matches(rules)
+        return rules.recommend(query.item, query.limit, sort=query.sort, attrs=query.attr)
+
+    needs = ("offers", query.sort) if query.significant is None else None
+    return {"version": version.number, "recommendations": await _computed(views, version, needs, offers)}
 
 
 async def _page(
+    views: Views,
     request: web.Request,
     query: RulesQuery | ItemsetsQuery,
     version: Version,
-    key: str,
-    select: Callable[[], tuple[int, Table[Any]]],
+    needs: Hashable,
+    select: Callable[[], tuple[int, Chosen]],
 ) -> web.StreamResponse:
-    def encoded() -> list[bytes]:
-        total, table = select()
-        if query.format == "json":
-            return document({**version.header, "baskets": table.sets.baskets, "total": total}, {key: table})
-        write_csv(table, buffer := io.BytesIO())
-        return [buffer.getvalue()]
+    def encoded() -> Iterator[bytes]:
+        total, chosen = select()
+        if query.format == "csv":
+            return csv_chunks(chosen.empty, chosen.chunks())
+        header = {**version.header, "baskets": chosen.empty.sets.baskets, "total": total}
+        return document(header, {"rules" if isinstance(query, RulesQuery) else "itemsets": chosen})
 
-    size = max(len(version.result.rules), len(version.result.rules.sets.parent))
-    is_heavy = min(query.limit or size, size) > ROWS_ON_THE_LOOP or size > RULES_FILTERED_ON_THE_LOOP
-    chunks = await compute(encoded, is_heavy=is_heavy)
     headers = {"Content-Type": "application/json" if query.format == "json" else "text/csv; charset=utf-8"}
-    if not is_heavy:
-        return web.Response(body=b"".join(chunks), headers=headers)
-    response = web.StreamResponse(headers=headers)
-    response.content_length = sum(map(len, chunks))
-    await response.prepare(request)
-    await write_chunks(response, chunks)
+    if min(query.limit or _size(version), _size(version)) <= ROWS_ON_THE_LOOP:
+        return web.Response(body=await _computed(views, version, needs, lambda: b"".join(encoded())), headers=headers)
+    with views.readers.admitted():
+        pieces, response = await views.readers.run(encoded), web.StreamResponse(headers=headers)
+        # The first pieces hold the first rows, and so show any fault in the query while it can still be answered.
+        start = await views.readers.run(lambda: list(islice(pieces, 3)))
+        await response.prepare(request)
+        try:
+            await views.readers.stream(response, chain(start, pieces))
+        except ConnectionError:
+            hang_up(request)
     return response
+
+
+async def _computed(views: Views, version: Version, needs: Hashable, work: Callable[[], Value]) -> Value:
+    """On the event loop only if it is quick. Work whose `needs` are None is as slow each time as the first."""
+    if _size(version) <= (RULES_FILTERED_ON_THE_LOOP if needs in version.prepared else RULES_INDEXED_ON_THE_LOOP):
+        return work()
+    with views.readers.admitted():
+        value = await views.readers.run(work)
+    if needs and len(version.prepared) < MAX_SHARED:
+        version.prepared.add(needs)
+    return value
+
+
+def _size(version: Version) -> int:
+    return max(
+        max(len(rules), len(rules.sets.parent)) for rules in (version.result.rules, *version.result.tables.values())
+    )

@@ -7,6 +7,7 @@ from aiohttp import web
 from streamarm.publish.status import MinerStatus
 from streamarm.publish.wire import Header
 from streamarm.roles.api.queries import Read
+from streamarm.roles.api.view_cache import ViewCache
 from streamarm.roles.api.views import Views
 
 
@@ -19,7 +20,7 @@ class Sources(TypedDict):
     kafka_lost: int
 
 
-class Status(Header, MinerStatus, Sources):
+class ViewStatus(Header, MinerStatus):
     total: int
     itemsets: int
     tables: list[str]
@@ -29,8 +30,13 @@ class Status(Header, MinerStatus, Sources):
     has_miner: bool
     erasing: bool
     trimmed_early: int
-    views: list[str]
+    failure: str | None
+    failures: int
     members: list[str]
+
+
+class Status(ViewStatus, Sources):
+    views: list[str]
 
 
 async def sources_of(views: Views) -> Sources:
@@ -45,8 +51,12 @@ async def sources_of(views: Views) -> Sources:
 async def get_status(views: Views, _request: web.Request, query: Read) -> Status:
     """A view's state."""
     view = await views.of(query.view, wait=query.wait)
-    version, progress = await view.latest(wait=query.wait), await view.reader.progress()
-    status, checkpoint = await view.reader.status()
+    return {**await status_of(view, wait=query.wait), **await sources_of(views), "views": await views.names()}
+
+
+async def status_of(view: ViewCache, *, wait: bool = False) -> ViewStatus:
+    version, progress = await view.latest(wait=wait), await view.reader.progress()
+    status, checkpoint, failures = await view.reader.status()
     erasing, trimmed_early = await view.reader.log_state()
     return {
         **version.header,
@@ -60,7 +70,7 @@ async def get_status(views: Views, _request: web.Request, query: Read) -> Status
         "erasing": erasing,
         "trimmed_early": trimmed_early,
         **status,
-        **await sources_of(views),
-        "views": await views.names(),
+        "failure": progress.failure,
+        "failures": failures,
         "members": await view.reader.members(),
     }

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from functools import partial
 
 import redis
 
@@ -12,8 +13,11 @@ from streamarm.log.ids import tally
 from streamarm.log.inbox import WAIT_SECONDS, Inbox
 from streamarm.publish.reader import Progress, ViewReader
 from streamarm.publish.version import Version, unpack_version
+from streamarm.roles.api.readers import Readers
+from streamarm.views.spec import DEFAULT_VIEW
 
 BYTES_ON_THE_LOOP = 200_000
+MINER_LOOKS = 10
 
 
 class NoSuchView(InputError):
@@ -23,8 +27,8 @@ class NoSuchView(InputError):
 class ViewCache:
     """What it has read of the view holds until it is woken."""
 
-    def __init__(self, reader: ViewReader, inbox: Inbox) -> None:
-        self.reader, self._inbox = reader, inbox
+    def __init__(self, reader: ViewReader, inbox: Inbox, readers: Readers) -> None:
+        self.reader, self._inbox, self._readers = reader, inbox, readers
         self.advanced = asyncio.Event()
         self.is_closing = False
         self._version: Version | None = None
@@ -55,7 +59,9 @@ class ViewCache:
                 if (packed := await self.reader.packed_version()) is None:
                     raise Overloaded("the store is being rebuilt")
                 is_heavy = len(packed) > BYTES_ON_THE_LOOP
-                self._version = await asyncio.to_thread(unpack_version, packed) if is_heavy else unpack_version(packed)
+                self._version = (
+                    await self._readers.run(partial(unpack_version, packed)) if is_heavy else unpack_version(packed)
+                )
             return self._version
 
     async def reach(self, *, wait: bool) -> Progress:
@@ -72,10 +78,18 @@ class ViewCache:
         """Of a range of the log; or None, if no miner has told them in time. The events are logged either way."""
         with suppress(TimeoutError, Overloaded, NoSuchView, redis.RedisError):
             async with asyncio.timeout(WAIT_SECONDS):
-                if (await self.reader.progress()).has_miner:
+                if await self._has_a_miner_soon():
                     await self._reach(wait=True)
                     return dict(tally(await self.reader.outcomes(start, stop)))
         return None
+
+    async def _has_a_miner_soon(self) -> bool:
+        """A view that has just been defined takes a moment to get one."""
+        for _ in range(MINER_LOOKS):
+            if (progress := await self.reader.progress()).has_miner or progress.is_current or not progress.is_defined:
+                break
+            await asyncio.sleep(0.1)
+        return progress.has_miner
 
     async def _reach(self, wait: bool) -> Progress:
         first: Progress | None = None
@@ -86,7 +100,12 @@ class ViewCache:
             is_caught_up = progress.is_current and progress.position >= min(first.log_end, progress.log_end)
             if progress.version and ((is_caught_up and not progress.predates_erasure) or not wait):
                 return progress
-            if not progress.version and "/" in self.reader.name and not await self.reader.exists():
+            if progress.failure and not progress.has_miner:
+                raise Overloaded(f"the view {self.reader.name} has failed: {progress.failure}")
+            if progress.version and not progress.is_defined and self.reader.name.partition("/")[0] != DEFAULT_VIEW:
+                raise Overloaded(f"the view {self.reader.name} is not mined until it is defined again")
+            if not progress.version and not await self.reader.exists():
+                self._version = None
                 raise NoSuchView(f"there is no view {self.reader.name!r} any more")
             if time.monotonic() - hurried > 0.5:
                 hurried = time.monotonic()

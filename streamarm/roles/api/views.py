@@ -10,6 +10,7 @@ from streamarm.log.inbox import Inbox
 from streamarm.log.offsets import Offsets
 from streamarm.publish.reader import ViewReader, advances, view_names
 from streamarm.roles.api.documents import Documents
+from streamarm.roles.api.readers import Readers
 from streamarm.roles.api.view_cache import NoSuchView, ViewCache
 from streamarm.rules.catalogue import Catalogue
 from streamarm.store.keys import Keys
@@ -18,7 +19,7 @@ from streamarm.views.spec import DEFAULT_VIEW
 
 class Views:
     def __init__(self, client: redis.asyncio.Redis, keys: Keys, catalogue: Catalogue | None) -> None:
-        self.catalogue, self.documents = catalogue, Documents()
+        self.catalogue, self.documents, self.readers = catalogue, Documents(), Readers()
         self._client, self._keys, self.inbox = client, keys, Inbox(client, keys)
         self.offsets = Offsets(client, keys)
         self._views: dict[str, ViewCache] = {}
@@ -31,9 +32,9 @@ class Views:
             reader = ViewReader(self._client, self._keys, name)
             if wait and "/" in name:
                 await (await self.of(name.partition("/")[0])).latest(wait=True)
-            if name not in (names := await self.names()) and not ("/" in name and await reader.exists()):
-                raise NoSuchView(f"there is no view {name!r}; the views are {', '.join(names)}")
-            self._views.setdefault(name, ViewCache(reader, self.inbox))
+            if not await reader.exists():
+                raise NoSuchView(f"there is no view {name!r}; the views are {', '.join((await self.names())[:50])}")
+            self._views.setdefault(name, ViewCache(reader, self.inbox, self.readers))
         return self._views[name]
 
     async def run(self) -> None:

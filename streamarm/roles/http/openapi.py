@@ -42,7 +42,12 @@ def described(routes: Iterable[Route]) -> dict[str, Any]:
             },
         }
         if route.body:
-            bodies = content([route.body, "application/x-ndjson"], "application/msgpack")
+            are_events = route.role == "ingest"
+            bodies = (
+                content([route.body, "application/x-ndjson"], "application/msgpack")
+                if are_events
+                else content([route.body])
+            )
             operation["requestBody"] = {"required": True, "content": bodies}
     return {
         "openapi": "3.1.0",
@@ -57,7 +62,7 @@ def _parameters(route: Route) -> Iterator[dict[str, Any]]:
     string = {"type": "string"}
     if "{name}" in route.path:
         yield {"name": "name", "in": "path", "required": True, "schema": string}
-    if route.body:
+    if route.role == "ingest":
         yield {"name": "Idempotency-Key", "in": "header", "schema": string | {"maxLength": MAX_KEY_LENGTH}}
     if "text/event-stream" in route.answers:
         yield {"name": "Last-Event-ID", "in": "header", "schema": string}

@@ -1,6 +1,6 @@
 """A route's handler states its query and its answer as types. Parsing and the OpenAPI description both follow them."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from typing import Annotated, Any, NamedTuple, get_origin, get_type_hints
 
 import msgspec
@@ -8,10 +8,15 @@ from aiohttp import web
 
 from streamarm.roles.http.responses import json_response
 from streamarm.rules.query import converted
+from streamarm.tokens import Permission
+
+
+class Nothing(msgspec.Struct, forbid_unknown_fields=True):
+    """The query of a route that takes no parameters."""
 
 
 class Route(NamedTuple):
-    """`role` is None for a route of every process. `names` are what `{name}` in the path can be.
+    """`role` is None for a route of every process. `names` are what `{name}` in the path can be, if not anything.
 
     A handler that writes its own response returns `Annotated[StreamResponse, *its JSON type and other media types]`.
     """
@@ -20,8 +25,9 @@ class Route(NamedTuple):
     method: str
     path: str
     role: str | None
+    permission: Permission
     handler: Callable[..., Awaitable[Any]]
-    names: Collection[str] = ("",)
+    names: Collection[str] = ("{name}",)
     body: Any = None
 
     @property
@@ -37,7 +43,7 @@ class Route(NamedTuple):
         answer = get_type_hints(self.function, include_extras=True)["return"]
         return answer.__metadata__ if get_origin(answer) is Annotated else [answer]
 
-    def add_to(self, router: web.UrlDispatcher) -> None:
+    def add_to(self, router: web.UrlDispatcher) -> Iterator[web.AbstractRoute]:
         kind = self.query
         repeatable = {each.name for each in msgspec.structs.fields(kind) if "tuple" in str(each.type)} if kind else ()
 
@@ -53,4 +59,4 @@ class Route(NamedTuple):
 
         for name in self.names:
             for method in (self.method, "HEAD") if self.method == "GET" and not kind else (self.method,):
-                router.add_route(method, self.path.format(name=name), respond)
+                yield router.add_route(method, self.path.format(name=name), respond)

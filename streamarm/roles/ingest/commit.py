@@ -15,7 +15,7 @@ from streamarm.log.appending import Claim, LogWriter, Overloaded
 from streamarm.log.dead_letters import MAX_LETTERS, DeadLetter
 from streamarm.log.schema import pack_block
 from streamarm.roles import metrics
-from streamarm.roles.compute import compute
+from streamarm.roles.tasks import compute
 from streamarm.times import SECOND_US, time_us
 
 MAX_WAITING_EVENTS = 1_000_000

@@ -14,10 +14,10 @@ from streamarm.events.decoding import Batch, Rejection
 from streamarm.events.feeds.feed import Feed
 from streamarm.events.feeds.mapping import secret_of, secret_variable
 from streamarm.events.limits import MAX_BODY_BYTES
-from streamarm.roles.compute import compute
 from streamarm.roles.http.openapi import MAX_KEY_LENGTH
-from streamarm.roles.http.responses import json_response
+from streamarm.roles.http.responses import body_of, json_response
 from streamarm.roles.ingest.commit import Delivery, GroupCommit
+from streamarm.roles.tasks import compute
 from streamarm.times import now_us
 from streamarm.views.spec import DEFAULT_VIEW
 
@@ -66,14 +66,14 @@ Answer = Annotated[web.Response, Receipt]
 async def post_events(ingest: Ingest, request: web.Request, query: Posting) -> Answer:
     """Log events."""
     decode = _DECODERS.get(_media_type(request), bulk.from_json)
-    body = await _body(request)
+    body = await body_of(request)
     return _too_large() if body is None else await _deliver(ingest, request, query, body, decode, None)
 
 
 async def post_feed(ingest: Ingest, feeds: Mapping[str, Feed], request: web.Request, query: Posting) -> Answer:
     """Log another system's messages."""
     feed = feeds[request.path.rpartition("/")[2]]
-    if (body := await _body(request)) is None:
+    if (body := await body_of(request)) is None:
         return _too_large()
     if header := feed.mapping.signature_header:
         if not (secret := secret_of(feed.name)):
@@ -93,16 +93,6 @@ async def post_feed(ingest: Ingest, feeds: Mapping[str, Feed], request: web.Requ
 
 def _media_type(request: web.Request) -> str:
     return request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-
-
-async def _body(request: web.Request) -> bytes | None:
-    """None if it is too large. `request.read` would inflate many times the limit before it looks."""
-    body = bytearray()
-    while max(request.content_length or 0, len(body)) <= MAX_BODY_BYTES:
-        if not (piece := await request.content.readany()):
-            return bytes(body)
-        body += piece
-    return None
 
 
 def _too_large() -> web.Response:

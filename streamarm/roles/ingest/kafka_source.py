@@ -20,10 +20,10 @@ from streamarm.kafka.faust_app import STOP_SECONDS, Fetched, OnThread, Reader, R
 from streamarm.log.appending import Claim, LogWriter, Overloaded
 from streamarm.log.offsets import Move, Offsets, Pace
 from streamarm.migrations import open_store
-from streamarm.roles.compute import compute
 from streamarm.roles.ingest.commit import Delivery, log_deliveries
 from streamarm.roles.logs import OutageLog
 from streamarm.roles.settings import Settings
+from streamarm.roles.tasks import compute
 from streamarm.store.connection import Store
 from streamarm.store.keys import Keys
 from streamarm.times import SECOND_US, now_us, time_us

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from streamarm.models.schema import Checkpoint
+from streamarm.publish.allowance import reserve
 from streamarm.store.lease import Lease
 from streamarm.store.packing import Unreadable, pack, unpack
 
@@ -13,7 +14,12 @@ _SAVE = "redis.call('SET', KEYS[1], ARGV[2]); redis.call('HSET', leased, 'checkp
 
 
 def save(lease: Lease, view: str, checkpoint: Checkpoint) -> None:
-    lease.run(_SAVE, [lease.keys.checkpoint(view)], [checkpoint.position, pack(checkpoint)])
+    """One that Redis has no room for is left out: the log can give it again."""
+    packed = pack(checkpoint)
+    fits = reserve(lease, f"{view}:checkpoint", len(packed)) >= len(packed)
+    if not fits:
+        reserve(lease, f"{view}:checkpoint", 0)
+    lease.run(_SAVE, [lease.keys.checkpoint(view)], [checkpoint.position, packed if fits else b""])
 
 
 def load(lease: Lease, view: str) -> Checkpoint | None:

@@ -1,8 +1,8 @@
 """Confirm a published result against a fresh read of the log and a batch algorithm."""
 
 import logging
-import threading
 import time
+from collections.abc import Callable
 
 from streamarm.errors import InputError
 from streamarm.log.interface import Log
@@ -10,7 +10,7 @@ from streamarm.mining.registry import algorithm_named
 from streamarm.models.engine import Engine
 from streamarm.publish.status import FullPass
 from streamarm.roles.miner.replay import replay
-from streamarm.rules.budget import Budget
+from streamarm.rules.budget import Budget, Fits
 from streamarm.rules.result import Result
 from streamarm.times import now_us, timestamp
 from streamarm.views.spec import ViewSpec
@@ -19,7 +19,13 @@ log = logging.getLogger(__name__)
 
 
 def full_pass(
-    event_log: Log, view: ViewSpec, position: int, published: Result, algorithm: str, stopping: threading.Event
+    event_log: Log,
+    view: ViewSpec,
+    position: int,
+    published: Result,
+    algorithm: str,
+    keep_going: Callable[[], None],
+    fits: Fits,
 ) -> tuple[FullPass, Engine]:
     """The report, and an engine at `position` with a new sample, new bins and new counts, to replace the live one.
 
@@ -27,8 +33,8 @@ def full_pass(
     share the code of the ledger and the window, and it compares itemsets, not rules: a fault in those goes unseen.
     """
     started = time.monotonic()
-    engine = Engine(view, event_log.start(), published)
-    replay(engine, event_log, position, stopping)
+    engine = Engine(view, event_log.start(), published, fits)
+    replay(engine, event_log, position, keep_going)
     engine.settle()
     budget = Budget(view, engine.window.size)
     constraints = budget.constraints(budget.step_of(published))

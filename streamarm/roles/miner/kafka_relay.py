@@ -26,9 +26,7 @@ log = logging.getLogger(__name__)
 async def relay(cluster: Cluster, topic: str, reader: ViewReader, is_ours: Callable[[], bool]) -> None:
     """The topic itself says where to go on, so a crash at any point repeats and skips nothing."""
     outages = OutageLog(log, f"publishing to the topic {topic} is paused: %s")
-    while True:
-        while not is_ours():  # noqa: ASYNC110 (another thread decides)
-            await asyncio.sleep(0.2)
+    while is_ours():
         try:
             async with rules_topic.writer(cluster, topic) as writer:
                 last_snapshot = time.monotonic()

@@ -1,7 +1,7 @@
 """The log's own chores: trimming, compaction, the end of an erasure, and the letters about conflicts.
 
-They need a ledger, and a second one would double the cost of ids. So every view's miner offers its own, and the one
-that gets the log's lease does the work.
+They need a ledger, and a second one would double the cost of ids. So one view of each process offers its own, and
+the one that gets the log's lease does the work.
 """
 
 import logging
@@ -23,6 +23,7 @@ from streamarm.log.dead_letters import ADD_DEAD_LETTERS, DeadLetter
 from streamarm.log.ledger import EVENTS_BETWEEN_MARKS, Ledger, LogStart
 from streamarm.log.redis_log import RedisLog
 from streamarm.log.retention import horizon
+from streamarm.publish.definitions import Definitions
 from streamarm.store.lease import Lease, LeaseLost
 from streamarm.store.rewriting import rewrite_file
 from streamarm.threads import in_background
@@ -45,9 +46,9 @@ _ERASED = "redis.call('HDEL', leased, 'erasing'); redis.call('HSET', leased, 'er
 
 
 class Maintenance:
-    def __init__(self, event_log: RedisLog, token: str) -> None:
+    def __init__(self, event_log: RedisLog, lease: Lease) -> None:
         self._log, self._has_removed_erased, self._warned = event_log, False, -math.inf
-        self._lease = Lease(event_log.client, event_log.keys, event_log.keys.log, token)
+        self._lease = lease
         self._compactor = Compactor(event_log, self._lease)
         self._last_conflict = -1
 
@@ -58,10 +59,12 @@ class Maintenance:
                 with suppress(LeaseLost):
                     self._report_conflicts(ledger)
 
-    def start(self, ledger: Ledger) -> Future[None] | None:
-        """A round in the background, if the lease is ours. Either way, the ledger follows the log's start."""
+    def follow_the_start(self, ledger: Ledger) -> None:
         if int(self._log.field("start")) > ledger.marks[0].position:
             ledger.forget_before(self._log.start().mark)
+
+    def start(self, ledger: Ledger) -> Future[None] | None:
+        """A round in the background, if the lease is ours."""
         with suppress(LeaseLost):
             if self._lease.acquire():
                 self._report_conflicts(ledger)
@@ -70,6 +73,8 @@ class Maintenance:
 
     def _trim_plan(self, ledger: Ledger) -> LogStart | None:
         """Where the log can start now. That was announced in an earlier round, and every view has heard of it."""
+        if len(ledger.marks) < 2:
+            return None
         reached = min(self._of_each_view("position"))
         newest: Any = self._log.client.zrange(self._log.keys.horizons, -1, -1, withscores=True)
         position, announced_at = map(int, newest[0]) if newest else (0, 0)
@@ -124,19 +129,29 @@ class Maintenance:
         if not self._has_removed_erased:
             self._compactor.remove_erased()
             self._has_removed_erased = True
-        if min(self._of_each_view("erasures")) == self._log.erasures and rewrite_file(
-            self._log.client, self._lease.renew
+        for view, (erasures, is_mined) in self._views("erasures").items():
+            if erasures != self._log.erasures and not is_mined:
+                Definitions(self._log.client, self._log.keys).clear(view)
+        if all(each == self._log.erasures for each, _ in self._views("erasures").values()) and rewrite_file(
+            self._log.client
         ):
             self._compactor.run(_ERASED, [], [])
             log.info("the erasure is complete")
 
     def _of_each_view(self, name: str) -> list[int]:
+        """A view that has failed starts from the log's start, wherever that is by then. So nothing waits for it."""
+        return [value for value, is_mined in self._views(name).values() if is_mined] or [0]
+
+    def _views(self, name: str) -> dict[str, tuple[int, bool]]:
+        """For each view, one of its numbers, and whether it is defined and has not failed."""
         client, keys = self._log.client, self._log.keys
-        views: Any = client.smembers(keys.views)
+        known: Any = client.smembers(keys.views)
+        views = list(map(bytes.decode, known))
         with client.pipeline(transaction=False) as pipeline:
             for view in views:
-                pipeline.hget(keys.view(view.decode()), name)
-            return [int(value or 0) for value in pipeline.execute()] or [0]
+                pipeline.hmget(keys.view(view), [name, "defined", "failure"])
+            found = zip(views, pipeline.execute(), strict=True)
+        return {view: (int(value or 0), bool(defined and not failure)) for view, (value, defined, failure) in found}
 
     def _report_conflicts(self, ledger: Ledger) -> None:
         done = max(int(self._log.field("conflicts_to") or 0), ledger.marks[0].position)

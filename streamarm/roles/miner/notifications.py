@@ -1,31 +1,48 @@
-"""Wakes a miner. Pub/sub may drop a message, which only delays the miner until its next look."""
+"""One subscription for all views of a process. It is also how other miners see that this one lives.
 
-import time
+Pub/sub may drop a message, which only delays a view until the next round of `Miners`.
+"""
 
-from streamarm.store.lease import Lease
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import redis
+
+from streamarm.roles.miner.run import Run
+from streamarm.store.keys import Keys
 
 
 class Notifications:
-    def __init__(self, lease: Lease, view: str) -> None:
-        self.wanted_members: set[str] = set()
-        self._wanted = lease.keys.wanted(view)
-        self._listener = lease.client.pubsub()
-        channels = [lease.keys.log, self._wanted, lease.keys.holder(lease.token)]
-        self._listener.subscribe(*channels)
-        for _ in channels:
-            self._listener.get_message(timeout=5)
+    def __init__(
+        self, client: redis.Redis, keys: Keys, process: str, runs: Mapping[str, Run], on_change: Callable[[], None]
+    ) -> None:
+        self._client, self._keys, self._process, self._runs, self._on_change = client, keys, process, runs, on_change
+        self.is_subscribed = threading.Event()
 
-    def wait(self, idle_seconds: float, not_before: float) -> None:
-        """Return when a reader waits, or when there are new events and `not_before` has come, or after a while."""
-        deadline = max(time.monotonic() + idle_seconds, not_before)
-        backlog_deadline = deadline
-        while message := self._listener.get_message(timeout=max(deadline - time.monotonic(), 0)):
-            is_wanted = message["channel"] == self._wanted.encode()
-            deadline = 0 if is_wanted else min(deadline, not_before)
-            if is_wanted and isinstance(message["data"], bytes) and message["data"]:
-                self.wanted_members.add(message["data"].decode(errors="replace"))
-            if time.monotonic() > backlog_deadline:
-                return
+    def listen(self, until: threading.Event) -> None:
+        keys = self._keys
+        while not until.is_set():
+            with suppress(redis.RedisError), self._client.pubsub() as listener:
+                listener.subscribe(keys.log, keys.wanted, keys.definitions, keys.holder(self._process))
+                while not until.is_set():
+                    if message := listener.get_message(timeout=1):
+                        self._handle(message["type"], message["channel"].decode(), message["data"])
+            self.is_subscribed.clear()
+            until.wait(0.2)
 
-    def close(self) -> None:
-        self._listener.close()
+    def _handle(self, kind: str, channel: str, data: Any) -> None:
+        if kind != "message":
+            if channel == self._keys.holder(self._process):
+                self.is_subscribed.set()
+                self._on_change()
+        elif channel == self._keys.log:
+            for run in list(self._runs.values()):
+                run.wake()
+        elif channel == self._keys.wanted:
+            view, _, member = data.decode(errors="replace").partition("/")
+            if wanted := self._runs.get(view):
+                wanted.hurry(member)
+        else:
+            self._on_change()

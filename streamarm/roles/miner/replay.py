@@ -1,6 +1,5 @@
 """Bring an engine to a position of the log."""
 
-import threading
 from collections.abc import Callable
 
 from streamarm.events.block import Block
@@ -12,21 +11,17 @@ from streamarm.models.engine import Engine
 EVENTS_BETWEEN_SETTLING = 1_000_000
 
 
-class Stopped(Exception):
-    """The work is no longer wanted."""
-
-
 def replay(
     engine: Engine,
     log: Log,
     stop: int,
-    stopping: threading.Event,
+    keep_going: Callable[[], None],
     observe: Callable[[Block, Outcomes], None] | None = None,
 ) -> None:
+    """`keep_going` is called before each block, and may raise."""
     settled = engine.position
     for block in log.blocks(engine.position, stop):
-        if stopping.is_set():
-            raise Stopped
+        keep_going()
         outcomes = engine.feed(block)
         if observe:
             observe(block, outcomes)

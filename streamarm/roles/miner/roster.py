@@ -1,43 +1,41 @@
-"""Which miners are alive, and which views exist."""
+"""Which miners are alive, and who holds which view."""
 
-import uuid
-from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import redis
 
 from streamarm.store.keys import Keys
-from streamarm.store.lease import NOW
+from streamarm.store.lease import HOLDERS
 
-SILENT_MS = 5000
+SILENT_MS, FORGOTTEN_MS = 5000, 86_400_000
 
 _REPORT = f"""#!lua flags=allow-oom
-{NOW}
-local miners, views = unpack(KEYS)
-redis.call('ZADD', miners, now_ms, ARGV[1])
-redis.call('ZREMRANGEBYSCORE', miners, 0, now_ms - {SILENT_MS})
-redis.call('SADD', views, unpack(ARGV, 2))
-return redis.call('ZCARD', miners)
+{HOLDERS}
+local miners, definitions, log, process, channels, view_keys = KEYS[1], KEYS[2], KEYS[3], unpack(ARGV)
+redis.call('ZADD', miners, now_ms, process)
+redis.call('ZREMRANGEBYSCORE', miners, 0, now_ms - {FORGOTTEN_MS})
+local ours, free = {{}}, {{}}
+for _, name in ipairs(redis.call('HKEYS', definitions)) do
+  local holder = living_holder(view_keys .. name, miners, channels)
+  if holder == process then ours[#ours + 1] = name elseif not holder then free[#free + 1] = name end
+end
+return {{redis.call('ZCOUNT', miners, now_ms - {SILENT_MS}, '+inf'), ours, free,
+         redis.call('HMGET', log, 'id', 'revision'), redis.call('HMGET', log, 'erasures', 'end', 'short_of_memory')}}
 """
 
 
-class Roster:
-    def __init__(self, client: redis.Redis, keys: Keys, views: Collection[str]) -> None:
-        self._client, self._keys, self._views = client, keys, views
-        self._report, self._name = client.register_script(_REPORT), uuid.uuid4().hex
+class Census(NamedTuple):
+    """`revision` changes with the views' definitions, and `news` with whatever a view should look at."""
 
-    def report(self) -> int:
-        """Say that this miner is alive. Return how many are."""
-        return int(self._report([self._keys.miners, self._keys.views], [self._name, *self._views]))
+    miners: int
+    ours: set[str]
+    free: set[str]
+    revision: list[Any]
+    news: list[Any]
 
-    def leave(self) -> None:
-        self._client.zrem(self._keys.miners, self._name)
 
-    def drop_other_views(self) -> None:
-        """Delete what views that are no longer configured have published. The log can give it again."""
-        known: Any = self._client.smembers(self._keys.views)
-        for name in {name.decode() for name in known} - set(self._views):
-            members: Any = self._client.smembers(self._keys.members(name))
-            for view in (name, *map(bytes.decode, members)):
-                self._client.unlink(*self._keys.all_of(view))
-            self._client.srem(self._keys.views, name)
+def report(client: redis.Redis, keys: Keys, process: str) -> Census:
+    """Say that this miner is alive, which also keeps its leases."""
+    script, arguments = client.register_script(_REPORT), [process, keys.holder(""), keys.view("")]
+    miners, ours, free, revision, news = script([keys.miners, keys.definitions, keys.log], arguments)
+    return Census(miners, set(map(bytes.decode, ours)), set(map(bytes.decode, free)), revision, news)
