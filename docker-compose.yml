@@ -4,6 +4,8 @@ name: streamarm
 x-environment: &environment
   STREAMARM_REDIS: redis://:${REDIS_PASSWORD:?set it in .env, to letters and digits}@redis:6379
   STREAMARM_TOKEN: ${STREAMARM_TOKEN:?set it in .env}
+  STREAMARM_READ_TOKEN: ${STREAMARM_READ_TOKEN:-}
+  STREAMARM_INGEST_TOKEN: ${STREAMARM_INGEST_TOKEN:-}
   STREAMARM_KAFKA: kafka:19092
   STREAMARM_TOPIC: baskets
   STREAMARM_WINDOW: ${STREAMARM_WINDOW:-30d}

@@ -60,6 +60,8 @@ def main(arguments: list[str] | None = None) -> None:
     except StreamarmError as error:
         sys.exit(printable(f"streamarm: {error}"))
     except MemoryError:
-        sys.exit("streamarm: out of memory; raise the thresholds, or for a large file use --algorithm partition")
+        sys.exit(
+            "streamarm: out of memory; raise the thresholds or shorten the window, or mine with --algorithm partition"
+        )
     except click.Abort:
         sys.exit(INTERRUPTED)

@@ -105,6 +105,8 @@ def status_lines(status: Json) -> Iterator[str]:
         "candidates": totals(status["candidates"]),
         "full pass": f"{last['at']}, {last['algorithm']}, {last['mismatches']:,} wrong" if last else "none yet",
     }
+    if status["failure"]:
+        rows["failure"] = printable(status["failure"])
     if common := status["in_nearly_every_basket"]:
         rows["hint"] = printable(f"{', '.join(common)}: in nearly every basket; consider --exclude")
     yield from (f"  {name:<11}{text}" for name, text in rows.items())

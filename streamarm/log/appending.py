@@ -11,7 +11,7 @@ from streamarm.log import dead_letters
 from streamarm.log.dead_letters import ADD_DEAD_LETTERS, DeadLetter
 from streamarm.log.offsets import Move
 from streamarm.store.keys import CONSUMER_GROUP, Keys
-from streamarm.store.memory import MEMORY, SHARE_FOR_GRACE, SHARE_FOR_INGEST, SHARE_FOR_THE_LOG
+from streamarm.store.memory import MEMORY, SHARE_FOR_GRACE, SHARE_FOR_INGEST, SHARE_FOR_THE_LOG, SHARE_FOR_VIEWS
 from streamarm.store.packing import STORE_FORMAT
 
 WRITER_MEMORY_SECONDS = 86_400
@@ -43,7 +43,8 @@ local is_replicated, lag = open_log(log, new_id)
 local function refusal(bytes)
   if needs_replica == '1' and is_replicated == 1 and lag > {REPLICA_LAG_SECONDS} then return 'no replica' end
   local used, limit = memory()
-  local share, of_views = (used + bytes) / limit, (redis.call('HGET', reserved, '') or 0) / limit
+  local share = (used + bytes) / limit
+  local of_views = math.min((redis.call('HGET', reserved, '') or 0) / limit, {SHARE_FOR_VIEWS})
   if share > {SHARE_FOR_GRACE} then redis.call('HSETNX', log, 'short_of_memory', 1) end
   return share > {SHARE_FOR_INGEST} and share - of_views > {SHARE_FOR_THE_LOG} and 'full'
 end

@@ -139,7 +139,7 @@ class RedisLog:
         while True:
             stored = self.spans()
             wanted = longest([*windows, *([retention] if retention else stored)])
-            if swap([self.keys.log], [spell(stored), spell(wanted)]):
+            if spell(stored) == spell(wanted) or swap([self.keys.log], [spell(stored), spell(wanted)]):
                 return
 
     def _unpacked(self, start: int, data: bytes) -> Block:

@@ -111,8 +111,6 @@ FAULTS = {
         "SIGKILL of Redis": killing(lambda system, _: system.redis),
         "SIGKILL of the broker": kill_broker,
         "SIGSTOP of a miner and an ingest worker, past the lease": pause_past_the_lease,
-        "a reply lost after an append": losing_reply_to(f"{NAME}:log:writer:"),
-        "a reply lost after a publication": losing_reply_to(f"{NAME}:updates:"),
         "Redis out of memory": fill_redis,
         "a rebalance": rebalance,
         "a torn last write": tear_a_write,

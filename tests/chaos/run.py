@@ -5,8 +5,10 @@ import random
 import subprocess
 import sys
 import time
+from itertools import cycle, islice
 
 from tests.chaos.faults import FAULTS
+from tests.chaos.light_faults import LIGHT_FAULTS
 from tests.chaos.system import VIEWS, System
 from tests.support.kafka import ROOT
 
@@ -18,12 +20,13 @@ MUST_BE_ZERO = (
     "full-pass mismatches",
     "tracebacks",
 )
+FAULTS_IN_A_ROUND = 200
 
 
-def run(folder, kafka, events, rounds, seed):
-    """A round has each fault once. Each strikes just after a burst of sales, so that it finds work under way."""
-    chance = random.Random(seed)
-    plan = [name for _ in range(rounds) for name in chance.sample(list(FAULTS), len(FAULTS))]
+def run(folder, kafka, events, faults, seed):
+    """A round has each slow fault once, and light ones in turn. Each strikes just after a burst of sales."""
+    chance, slow = random.Random(seed), list(FAULTS) * -(-faults // FAULTS_IN_A_ROUND)
+    plan = chance.sample(slow + list(islice(cycle(LIGHT_FAULTS), faults - len(slow))), faults)
     burst = events // (2 * len(plan) + 1)
     with System(folder, kafka, window=events // 10) as system:
         system.start()
@@ -31,7 +34,7 @@ def run(folder, kafka, events, rounds, seed):
             print(f"fault {number} of {len(plan)}, at event {system.sent:,}: {name}", file=sys.stderr, flush=True)
             system.sell(burst)
             time.sleep(chance.random() ** 2 / 5)
-            with FAULTS[name](system, chance):
+            with (FAULTS | LIGHT_FAULTS)[name](system, chance):
                 system.sell(burst)
             system.await_log()
         system.sell(events - system.sent)

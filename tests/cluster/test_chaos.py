@@ -1,6 +1,8 @@
 import pytest
 
 from tests.chaos import shop
+from tests.chaos.faults import FAULTS
+from tests.chaos.light_faults import LIGHT_FAULTS
 from tests.chaos.run import MUST_BE_ZERO, run
 from tests.support.data import program
 
@@ -9,7 +11,7 @@ from tests.support.data import program
 @pytest.mark.timeout(900)
 def test_each_fault_once(kafka, tmp_path):
     program("redis-server")
-    report = run(tmp_path, kafka, events=40_000, rounds=1, seed=0)
+    report = run(tmp_path, kafka, events=40_000, faults=len(FAULTS | LIGHT_FAULTS), seed=0)
     assert {what: report[what] for what in MUST_BE_ZERO} == dict.fromkeys(MUST_BE_ZERO, 0)
     assert report["events"] == 40_000
     assert report["rules checked"] > 100

@@ -161,7 +161,7 @@ class Daemon(Process):
         return self.http.put(f"/v1/views/{name}", json=settings).raise_for_status().json()
 
     def embedded(self):
-        return redis.Redis(unix_socket_path=str(self.folder / "streamarm-data/redis.sock"))
+        return redis.Redis(unix_socket_path=str(self.folder / "streamarm-data/redis.sock"), protocol=2)
 
     def get(self, path, **query):
         response = self.http.get(f"/v1/{path}", params={"wait": "true"} | query)

@@ -1,6 +1,7 @@
 """GET /v1/rules, /v1/itemsets and /v1/recommend."""
 
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice
 from typing import Annotated, Literal, TypedDict, TypeVar, cast
@@ -171,11 +172,13 @@ async def _page(
 
 async def _computed(views: Views, version: Version, needs: Hashable, work: Callable[[], Value]) -> Value:
     """On the event loop only if it is quick. Work whose `needs` are None is as slow each time as the first."""
-    if _size(version) <= (RULES_FILTERED_ON_THE_LOOP if needs in version.prepared else RULES_INDEXED_ON_THE_LOOP):
+    size = _size(version)
+    is_heavy = needs is None or size > RULES_FILTERED_ON_THE_LOOP
+    if size <= RULES_INDEXED_ON_THE_LOOP or (needs in version.prepared and not is_heavy):
         return work()
-    with views.readers.admitted():
+    with views.readers.admitted() if is_heavy else nullcontext():
         value = await views.readers.run(work)
-    if needs and len(version.prepared) < MAX_SHARED:
+    if len(version.prepared) < MAX_SHARED:
         version.prepared.add(needs)
     return value
 

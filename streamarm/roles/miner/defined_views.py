@@ -33,11 +33,14 @@ class DefinedViews:
         if revision == self._revision and own is self._declared and not is_new_log:
             return False
         definitions, event_log = Definitions(client, keys), RedisLog(client, keys)
-        if is_new_log or own is not self._declared:
-            for name, view in own.items():
-                definitions.define(name, msgspec.json.encode(view.settings), view, "file")
-            for name in self._declared.keys() - own.keys():
-                definitions.remove(name, "file")
+        for name in self._declared.keys() - own.keys():
+            definitions.remove(name, "file")
+        for name, view in own.items():
+            try:
+                if is_new_log or self._declared.get(name) != view:
+                    definitions.define(name, msgspec.json.encode(view.settings), view, "file")
+            except InputError as error:
+                log.error("view %s: %s", name, error)
         revision = event_log.fields("id", "revision")
         stored = definitions.all()
         views = {}
