@@ -1,15 +1,15 @@
-"""A hash of what each event says, by which a repeat is told from a conflict. It is never stored."""
+"""A hash of what each event says, by which a repeat is told from a conflict. It holds within one process."""
 
+from collections.abc import Hashable, Iterable
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
 from streamarm.arrays import Int32s
 from streamarm.events.attributes import attr_text
-from streamarm.events.block import Block, number_distinct
+from streamarm.events.block import Block
 
 _QUANTITY_STEPS = 1_000_000
 _Hashes = NDArray[np.uint64]
@@ -17,7 +17,7 @@ _Hashes = NDArray[np.uint64]
 
 def digests_of(block: Block) -> NDArray[np.uint32]:
     """Sums, so that order is no difference, and two lines of an item equal one line of two. None is zero."""
-    lines = _hashes(block.names)[block.items]
+    lines = _hashes(block.names, len(block.names))[block.items]
     if block.quantities.strides[0]:
         steps = np.maximum(np.rint(block.quantities * _QUANTITY_STEPS) % 2.0**63, 1)
         sums = _sums(lines * steps.astype(np.uint64), block.sizes)
@@ -33,17 +33,13 @@ def _of_attributes(events: list[dict[str, Any]]) -> _Hashes:
     """A null or blank attribute is an absent one."""
     sizes = np.fromiter(map(len, events), np.int32, len(events))
     values = list(chain.from_iterable(map(dict.values, events)))
-    # The type keeps True apart from 1.
-    distinct, codes = number_distinct(
-        zip(chain.from_iterable(events), values, map(type, values), strict=True), len(values)
-    )
-    pairs = [(written := attr_text(value)) and f"\0{key}\0{written}" for key, value, _ in distinct]
-    hashes = _hashes([pair or "" for pair in pairs]) * np.array(list(map(bool, pairs)), np.uint64)
-    return _sums(hashes[codes], sizes)
+    values = values if set(map(type, values)) == {str} else list(map(attr_text, values))
+    hashes = _hashes(zip(chain.from_iterable(events), values, strict=True), len(values))
+    return _sums(hashes if all(values) else hashes * np.array(list(map(bool, values)), np.uint64), sizes)
 
 
-def _hashes(names: list[str]) -> _Hashes:
-    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, names)), np.uint64, len(names))
+def _hashes(values: Iterable[Hashable], total: int) -> _Hashes:
+    return np.fromiter(map(hash, values), np.int64, total).view(np.uint64)
 
 
 def _sums(values: _Hashes, sizes: Int32s) -> _Hashes:

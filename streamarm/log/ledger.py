@@ -14,6 +14,7 @@ from streamarm.times import NO_TIME
 
 EVENTS_BETWEEN_MARKS = 1024
 CONFLICTS_KEPT = 10_000
+LINE_DIGEST = 1
 
 
 class Mark(NamedTuple):
@@ -108,14 +109,17 @@ class Ledger:
             return np.zeros(total, np.uint8), np.zeros(total, np.uint8), own
         own[self._orphans[slice(*self._orphans.searchsorted((first, first + total)))] - first] = NO_BASKET
         digests, is_line = digests_of(block), block.is_line
-        # A line's void and version are about that line. To its basket, every line but the first is an edit.
-        of_baskets = np.where(is_line, 0, block.versions), np.where(block.voids & ~is_line, VOID_DIGEST, digests)
+        # What a line says is about that line. To their basket all lines are alike, and each but the first is an edit.
+        of_baskets = (
+            np.where(is_line, 0, block.versions),
+            np.where(is_line, LINE_DIGEST, np.where(block.voids, VOID_DIGEST, digests)),
+        )
         effects, baskets = self._ids.resolve(
-            block.ids, Said(*of_baskets, block.times_us, own), first, self.forgotten_before
+            block.ids, Said(*of_baskets, np.where(is_line, NO_TIME, block.times_us), own), first, self.forgotten_before
         )
         if not block.lines:
             return effects.copy(), effects, baskets
-        is_open_line = is_line & (effects != Outcome.VOIDED) & (baskets != NO_BASKET)
+        is_open_line = is_line & ~np.isin(effects, (Outcome.VOIDED, Outcome.CONFLICT)) & (baskets != NO_BASKET)
         columns = zip(baskets.tolist(), block.lines, is_open_line.tolist(), strict=True)
         names = [f"{basket}:{line}" if is_open else None for basket, line, is_open in columns]
         digests[block.voids] = VOID_DIGEST

@@ -19,6 +19,7 @@ class Lines:
 
     def __init__(self) -> None:
         self._baskets: dict[int, bytes] = {}
+        self._first = 0
 
     def assemble(self, block: Block, entries: Entries) -> Edits:
         is_taken = np.ones(len(block), np.bool_)
@@ -33,7 +34,10 @@ class Lines:
             if effects[event] == Outcome.COUNTED:
                 self._baskets[basket] = _NO_LINES
             if basket not in self._baskets:
-                # Its basket has left the window, which will find this edit late.
+                # Its basket has left the window, or else was sent whole.
+                if outcomes[event] in (Outcome.COUNTED, Outcome.REPLACED):
+                    entries.outcomes[event] = Outcome.LATE if basket < self._first else Outcome.CONFLICT
+                entries.effects[event] = Outcome.DUPLICATE
                 continue
             lines = opened[basket][1] if basket in opened else _LINES.decode(self._baskets[basket])
             if outcomes[event] in (Outcome.COUNTED, Outcome.REPLACED):
@@ -48,5 +52,6 @@ class Lines:
         return Edits(block_of_contents(contents), entries, is_taken)
 
     def forget_before(self, position: int) -> None:
+        self._first = position
         for basket in list(takewhile(position.__gt__, self._baskets)):
             del self._baskets[basket]

@@ -87,3 +87,11 @@ def test_a_repeat_or_a_conflict(change, outcome, line):
     miner.update([SALE | {"line": line}])
     miner.update([SALE | change | {"line": line}])
     assert miner.outcomes == {"counted": 1, outcome: 1}
+
+
+@pytest.mark.parametrize(("first", "second"), [({}, {"line": 1}), ({"version": 2}, {"line": 1}), ({"line": 1}, {})])
+def test_a_basket_is_either_whole_or_in_lines(first, second):
+    miner = Miner(min_count=1)
+    miner.update([{"id": 1, "items": ["a", "b"]} | first, {"id": 1, "items": ["c"]} | second])
+    assert miner.outcomes == {"counted": 1, "conflict": 1}
+    assert max(row.items for row in miner.itemsets) == ("b",)
