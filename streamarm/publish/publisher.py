@@ -97,11 +97,16 @@ class Publisher:
             entries = self._delta_entries(old, version)
             if self.predates_erasure or not entries:
                 # After an erasure, the delta would name what was erased, and so do the earlier updates.
-                self._snapshots = {}
+                self._snapshots, entries = {}, []
             if not self._snapshots or self._bytes_to_snapshot <= 0 or self._is_past(1):
                 snapshot = self._snapshot_entries(version)
-                entries = entries + snapshot if len(self._snapshots) > 1 else snapshot
                 keep_from = f"{min(self._snapshots)}-{FIRST_SNAPSHOT_PART}"
+                if len(self._snapshots) > 1:
+                    entries += snapshot
+                elif self._takes_in(entries):
+                    entries, keep_from = entries + snapshot, f"{version.number}-0"
+                else:
+                    entries = snapshot
             self.version, self.number, self._is_of_our_settings = version, version.number, True
             fields |= {
                 "version": version.number,
@@ -155,9 +160,17 @@ class Publisher:
         self._bytes_to_snapshot = max(min(BYTES_BETWEEN_SNAPSHOTS, self.allowance.bytes // 12), size)
         return _entries("snapshot", version.number, FIRST_SNAPSHOT_PART, pieces)
 
-    def _is_past(self, share: float) -> bool:
+    def _takes_in(self, entries: list[Any]) -> bool:
+        """Whether a lone snapshot leaves room for the delta that leads to it, which spares subscribers a new start."""
+        size = sum(len(value) for value in entries if isinstance(value, bytes))
+        if self._is_past(0.9, size):
+            return False
+        self._snapshots[max(self._snapshots)] += size
+        return True
+
+    def _is_past(self, share: float, more: int = 0) -> bool:
         """Of the stream's piece of the allowance. Even an empty snapshot needs a little."""
-        return sum(self._snapshots.values()) > share * max(self.allowance.bytes * (COPIES - 2) / COPIES, 2000)
+        return more + sum(self._snapshots.values()) > share * max(self.allowance.bytes * (COPIES - 2) / COPIES, 2000)
 
 
 def _entries(kind: str, number: int, first_id: int, pieces: Sequence[bytes]) -> list[Any]:
