@@ -43,11 +43,11 @@ def queries():
             in_pandas,
             lambda item: "/v1/rules?" + urlencode({"consequent": item, "where": "confidence>=0.8", "limit": 20}),
         ),
-        "Recommendation": (
+        "Recommendation by strong rules": (
             carts,
             lambda cart: [offer.rule.confidence for offer in rules.recommend(cart)],
             offered_by_pandas,
-            lambda cart: "/v1/recommend?" + urlencode({"item": cart}, doseq=True),
+            lambda cart: "/v1/recommend?" + urlencode({"item": cart, "sort": "confidence"}, doseq=True),
         ),
     }
     with warm_daemon("--window", "all", "--min-count", COUNT) as daemon:

@@ -5,6 +5,7 @@ import tempfile
 from contextlib import contextmanager
 
 import msgpack
+import numpy as np
 
 from streamarm.batch.quest import Quest
 from tests.support import data
@@ -48,3 +49,11 @@ def warm_daemon(*flags, config=None):
         with daemon:
             daemon.get("status")
             yield daemon
+
+
+def supermarket(total, products=68_000, size=None, seed=0):
+    """Made up: products sell by Zipf's law, and a basket has ten of them on average."""
+    random, weights = np.random.default_rng(seed), 1 / np.arange(5, products + 5)
+    sizes = np.full(total, size) if size else random.geometric(0.1, total)
+    items = random.choice(products, sizes.sum(), p=weights / weights.sum()).astype(str)
+    return [basket.tolist() for basket in np.split(items, sizes.cumsum()[:-1])]

@@ -7,25 +7,31 @@ from streamarm.errors import InputError, StreamarmError
 
 if TYPE_CHECKING:
     from streamarm.batch.api import frequent_itemsets, mine, mine_each
+    from streamarm.batch.evaluation import evaluate
     from streamarm.miner import Miner
     from streamarm.rules.itemsets import Itemset, Itemsets
+    from streamarm.rules.recommend import Recommendation
     from streamarm.rules.rule_table import Rule
     from streamarm.rules.ruleset import Rules
     from streamarm.subscribing.replica import Update
     from streamarm.subscribing.subscription import subscribe
+    from streamarm.web.report import report
 
 __all__ = [
     "InputError",
     "Itemset",
     "Itemsets",
     "Miner",
+    "Recommendation",
     "Rule",
     "Rules",
     "StreamarmError",
     "Update",
+    "evaluate",
     "frequent_itemsets",
     "mine",
     "mine_each",
+    "report",
     "subscribe",
 ]
 
@@ -35,6 +41,9 @@ _MODULE_OF = {
     **dict.fromkeys(("Itemset", "Itemsets"), "rules.itemsets"),
     "Rule": "rules.rule_table",
     "Rules": "rules.ruleset",
+    "Recommendation": "rules.recommend",
+    "evaluate": "batch.evaluation",
+    "report": "web.report",
     "Miner": "miner",
     "Update": "subscribing.replica",
     "subscribe": "subscribing.subscription",

@@ -1,6 +1,7 @@
 """The daemon's engine, in process and without Redis."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,11 @@ from streamarm.files.sources import read
 from streamarm.log.ids import tally
 from streamarm.log.retention import horizon
 from streamarm.models.engine import Engine
+from streamarm.models.slides import Slide
+from streamarm.offers.model import PairModel
+from streamarm.offers.ranking import Shop
 from streamarm.rules.itemsets import Itemsets
+from streamarm.rules.recommend import Recommendation
 from streamarm.rules.ruleset import Rules
 from streamarm.times import now_us
 
@@ -31,6 +36,7 @@ class Miner:
         self._engine = Engine(view)
         self._result = self._engine.result()
         self._since_fit = 0
+        self._pairs: dict[str | None, PairModel] = {}
         self.outcomes: Counter[str] = Counter()
 
     def update(self, baskets: Any) -> None:
@@ -55,7 +61,30 @@ class Miner:
     def show(self, which: str = "strong", member: str | None = None) -> Rules:
         """`strong`, `substitutes`, `emerging` or `fading` rules; of one member, if the view is split."""
         result = self._result if member is None else self._engine.result_of(str(member), None)
-        return result.table(which).with_catalogue(self._catalogue)
+        rules = result.table(which).with_catalogue(self._catalogue)
+        return rules.mined_at(result.min_count, result.min_confidence, result.max_length, bool(result.choice))
+
+    def recommend(
+        self,
+        cart: Iterable[Any],
+        limit: int = 10,
+        *,
+        exclude: Iterable[str] = (),
+        among: str | None = None,
+        attrs: Iterable[str] = (),
+        member: str | None = None,
+    ) -> list[Recommendation]:
+        """Products to offer with a cart, best first, from the counts of all pairs. The first call counts them."""
+        engine, member = self._engine, None if member is None else str(member)
+        slides: Iterable[Slide] | None = engine.slides.take(member)
+        if slides is None:
+            self._pairs[member], slides = PairModel(Shop(engine.view, self._catalogue)), engine.slides.start(member)
+        model = self._pairs[member]
+        if slides:
+            model.apply(slides)
+            if model.is_due_to_fit:
+                model.fit()
+        return model.offers.recommend(cart, limit, exclude=exclude, among=among, attrs=attrs)
 
     @property
     def members(self) -> list[str]:
@@ -75,6 +104,15 @@ class Miner:
     def min_count(self) -> int:
         """The count that an itemset needs right now."""
         return self._result.min_count
+
+    @property
+    def min_confidence(self) -> float:
+        return float(self._result.min_confidence)
+
+    @property
+    def thresholds(self) -> str | None:
+        """`auto` if the three thresholds are chosen from the data."""
+        return self.rules.thresholds
 
     @property
     def max_length(self) -> int | None:

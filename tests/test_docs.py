@@ -38,12 +38,13 @@ def test_docstrings(module):
     assert attempted > failed == 0
 
 
-def test_the_guide_shows_what_its_commands_print(monkeypatch):
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/offers.md"])
+def test_a_page_shows_what_its_commands_print(monkeypatch, page):
     monkeypatch.chdir(data.dataset("groceries.csv").parent)
-    for example in examples("docs/guide.md", "console"):
+    for example in examples(page, "console"):
         command, *shown = example.splitlines()
         done = run(*shlex.split(command)[2:])
-        assert [*done.out.splitlines(), done.err.splitlines()[-1]] == shown
+        assert [*done.out.splitlines(), *done.err.splitlines()[1:]] == shown
 
 
 def test_the_batch_commands(monkeypatch, tmp_path):
@@ -57,7 +58,7 @@ def test_the_readme_gets_a_newcomer_to_a_rule(start_daemon):
     daemon = start_daemon(*shlex.split(start)[2:])
     post, query = (shlex.split(line) for line in use.replace("127.0.0.1:8080", daemon.address).splitlines())
     subprocess.run([data.program(post[0]), "--noproxy", "*", "--fail", *post[1:]], check=True)
-    assert "jam => tea" in run(*query[1:], "--url", daemon.url).out
+    assert "tea => jam" in run(*query[1:], "--url", daemon.url).out
 
 
 def test_the_views_file(start_daemon, tmp_path):

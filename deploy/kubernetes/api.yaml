@@ -45,7 +45,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: { cpu: 250m, memory: 512Mi }
-            limits: { memory: 2Gi }
+            limits: { memory: 3Gi }
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }

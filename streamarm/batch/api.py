@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from streamarm.batch import thresholds
+from streamarm.batch import advice, thresholds
 from streamarm.batch.loading import Loaded, load, spooled
 from streamarm.batch.search import Search
 from streamarm.errors import InputError
@@ -21,9 +21,10 @@ from streamarm.rules.itemsets import Itemsets, checked_kind
 from streamarm.rules.result import NEEDED_FOR
 from streamarm.rules.ruleset import Rules
 from streamarm.rules.table import Table
+from streamarm.rules.thresholds import as_flags
 from streamarm.settings import MAX_COUNT, Share, whole
 from streamarm.threads import in_background
-from streamarm.views.dataset import Dataset, look_alikes, ubiquitous
+from streamarm.views.dataset import Dataset
 from streamarm.views.spec import BatchSpec
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,6 @@ def _only(request: "Request", baskets: Any) -> Table[Any]:
 class Answer:
     member: str | None
     table: Table[Any]
-    min_count: int
     notes: list[str] = field(default_factory=list)
 
 
@@ -91,6 +91,8 @@ class Request:
         self.view, self.reading = split_options(implied | given, BatchSpec)
         self.catalogue = catalogue_of(catalogue, self.view)
         self.stage = "reading"
+        # The items that the caller's filters name.
+        self.asked: Sequence[str] = self.search.containing
 
     def answers(self, source: Any, *, advise: bool = False, tick: Callable[[], None] | None = None) -> list[Answer]:
         """The work runs beside the caller, which alone can hear Ctrl-C. `tick` is called while it waits."""
@@ -120,17 +122,21 @@ class Request:
         return loaded.members() if self.view.split_by and loaded.members else iter([(None, loaded.dataset)])
 
     def _answer(self, member: str | None, dataset: Dataset, advise: bool) -> Answer:
-        constraints = Constraints(self.view.count_for(dataset.total), self.view.max_length or MAX_COUNT)
-        notes, is_sampled = [], bool(self._sample and self._sample < dataset.total)
+        view, notes, is_sampled = self.view, [], bool(self._sample and self._sample < dataset.total)
+        min_count = view.count_for(dataset.total)
         if self._sample and is_sampled:
-            if self.view.recent:
+            if view.recent:
                 raise InputError("sample cannot be combined with recent")
-            chosen = np.random.default_rng(self._seed).choice(dataset.total, self._sample, replace=False)
-            constraints = constraints._replace(min_count=-(-constraints.min_count * self._sample // dataset.total))
+            taken = np.random.default_rng(self._seed).choice(dataset.total, self._sample, replace=False)
+            min_count = -(-min_count * self._sample // dataset.total)
             error = math.sqrt(math.log(2 / 0.05) / 2 / self._sample)
             notes.append(f"approximate: the counts are those of {self._sample:,} of {dataset.total:,} baskets")
             notes.append(f"each support is within {error:.2%} at 95% confidence; its own interval is shown")
-            dataset = dataset.subset(dataset.baskets().take(np.sort(chosen)))
+            dataset = dataset.subset(dataset.baskets().take(np.sort(taken)))
+        if view.is_auto:
+            dataset = self.search.chosen(dataset)
+            view, min_count = dataset.view, dataset.view.count_for(dataset.total)
+        constraints = Constraints(min_count, view.max_length or MAX_COUNT)
         try:
             table = (
                 thresholds.top(self.search, dataset, constraints, self._top)
@@ -141,19 +147,18 @@ class Request:
             self.stage = "looking for thresholds that fit"
             raise thresholds.over_budget(self.search, dataset, constraints) from None
         if advise:
-            notes += [f"{text!r} is in nearly every basket; consider --exclude" for text in ubiquitous(dataset)]
-            if alike := look_alikes(dataset):
-                more = f", as are {len(alike) - 1:,} more such names" if len(alike) > 1 else ""
-                notes.append(f"{alike[0][0]!r} and {alike[0][1]!r} look alike but are counted as different items{more}")
-            notes += (
-                [thresholds.why_empty(self.search, dataset, constraints)]
-                if not len(table) and self.search.show == "strong"
-                else []
-            )
+            of_filters = advice.on_filters(dataset, self.asked, min_count, self.catalogue)
+            notes += [*advice.on_items(dataset), *of_filters]
+            if not (len(table) or of_filters) and self.search.show == "strong":
+                notes += ["nothing stands out from chance on enough baskets"] * bool(dataset.choice and dataset.total)
+                notes.append(thresholds.why_empty(self.search, dataset, constraints))
         table = table.with_measures("support_low", "support_high") if is_sampled else table
         table = table.with_catalogue(self.catalogue)
         table.passes = self.search.watch.passes
-        return Answer(member, table, constraints.min_count, notes)
+        confidence = None if self.search.kind else view.confidence
+        if dataset.choice:
+            notes.insert(0, f"thresholds chosen from the data: {as_flags(min_count, confidence, view.max_length)}")
+        return Answer(member, table.mined_at(min_count, confidence, view.max_length, view is not self.view), notes)
 
 
 def _bytes(size: Any) -> int:

@@ -47,6 +47,13 @@ def load(source: Any, view: ViewSpec, reading: Reading) -> Loaded:
             view, len(block), counts, lambda ids: names[ids].tolist(), lambda: baskets, lambda: block.voids
         )
         return Loaded(dataset, lambda: iter(()))
+    pipeline = settled(block, view, reading)
+    return Loaded(
+        pipeline.dataset(), lambda: ((name, pipeline.dataset(name)) for name in pipeline.window.member_names())
+    )
+
+
+def settled(block: Block, view: ViewSpec, reading: Reading) -> Pipeline:
     pipeline = Pipeline(view, LogStart(), {})
     outcomes = tally(pipeline.feed(replace(block, arrivals_us=np.full(len(block), now_us()))))
     reading.notes.extend(
@@ -54,9 +61,7 @@ def load(source: Any, view: ViewSpec, reading: Reading) -> Loaded:
     )
     pipeline.window.settle()
     pipeline.refit()
-    return Loaded(
-        pipeline.dataset(), lambda: ((name, pipeline.dataset(name)) for name in pipeline.window.member_names())
-    )
+    return pipeline
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from streamarm.rules.names import text_of
 from streamarm.rules.result import Result
 from streamarm.rules.sets import Sets
 from streamarm.rules.table import Table
+from streamarm.views.auto_thresholds import LENGTH, chosen
 from streamarm.views.dataset import Dataset
 
 MAX_REQUIRED_ITEMS = 8
@@ -40,6 +42,14 @@ class Search:
     partitions: Callable[[], Iterator[Baskets]] | None = None
     watch: Watch = field(default_factory=Watch)
 
+    def chosen(self, dataset: Dataset) -> Dataset:
+        """Itemsets have no confidence to keep chance out, so their count must."""
+        dataset = replace(dataset, view=replace(dataset.view, min_confidence=Fraction(0))) if self.kind else dataset
+        if self.min_length > LENGTH and not dataset.view.max_length:
+            dataset = replace(dataset, view=replace(dataset.view, max_length=self.min_length))
+        parts = self.partitions() if self.partitions else None
+        return chosen(dataset, None, parts, threads=self.threads, watch=self.watch)
+
     def run(self, dataset: Dataset, constraints: Constraints, limit: int | None = None) -> Table[Any]:
         """Raises OverBudget past `limit` itemsets or rules, which by default is the view's budget."""
         self.watch.begin()
@@ -53,11 +63,13 @@ class Search:
             return found.take(found.column("length") >= self.min_length) if self.min_length > 1 else found
         frequent = self._frequent(dataset, job)
         most = min(limit or thresholds.max_rules, thresholds.max_rules)
-        if (rules := strong_rules(frequent, thresholds.min_confidence, thresholds.max_consequent, most)) is None:
+        if (rules := strong_rules(frequent, thresholds.confidence, thresholds.max_consequent, most)) is None:
             raise OverBudget
         self.watch.report("rules", None, len(rules), 0)
         if self.show != "strong":
-            result = Result(rules, *constraints, limited=False)
+            result = Result(
+                rules, constraints.min_count, thresholds.confidence, constraints.max_length, False, dataset.choice
+            )
             rules = replace(result, tables=further_tables(dataset, result)).table(self.show)
         return rules.take(rules.column("length") >= self.min_length) if self.min_length > 2 else rules
 
@@ -65,7 +77,7 @@ class Search:
         is_direct = (
             self.algorithm in ("auto", "eclat") and job.clashes_of is None and job.max_length >= len(job.supports)
         )
-        if self.containing or dataset.view.supports or (kind != "all" and not is_direct):
+        if self.containing or dataset.view.supports or dataset.mined or (kind != "all" and not is_direct):
             return Itemsets.of(self._frequent(dataset, job), kind)
         if kind != "all":
             found, nodes = condensed(job, kind)
@@ -81,7 +93,11 @@ class Search:
         )
 
     def _frequent(self, dataset: Dataset, job: Job) -> Frequent:
-        if self.containing and not self.partitions and self.show == "strong":
+        constraints = Constraints(job.min_count, job.max_length)
+        if self.algorithm == "auto" and (known := dataset.already_mined(constraints)):
+            frequent = known
+            self.watch.report("choosing thresholds", None, known.trie.size - 1, 1)
+        elif self.containing and not self.partitions and self.show == "strong":
             frequent = self._around_required(dataset, job)
         else:
             frequent = dataset.named(algorithm_named(self.algorithm)(job).counted(), job.ranking.item_of)

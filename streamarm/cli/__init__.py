@@ -8,7 +8,7 @@ import click
 
 from streamarm.cli.dead_letters import dead_letters
 from streamarm.cli.demo import demo
-from streamarm.cli.display import printable
+from streamarm.cli.evaluate import evaluate
 from streamarm.cli.events import erase, export
 from streamarm.cli.mine import generate, mine
 from streamarm.cli.query import recommend, rules, status, watch
@@ -16,6 +16,7 @@ from streamarm.cli.run import run
 from streamarm.cli.send import check, send
 from streamarm.cli.store import backup, repair, restore
 from streamarm.errors import StreamarmError
+from streamarm.tabulating import printable
 
 INTERRUPTED = 130
 
@@ -32,6 +33,7 @@ INTERRUPTED = 130
         status,
         dead_letters,
         mine,
+        evaluate,
         generate,
         export,
         erase,

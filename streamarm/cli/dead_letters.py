@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streamarm.cli.display import Json, counted, printable
 from streamarm.cli.groups import output_format
 from streamarm.cli.query import connect, url_option
 from streamarm.errors import InputError, StreamarmError
+from streamarm.tabulating import Json, counted, printable
 
 if TYPE_CHECKING:
     from streamarm.cli.client import Client

@@ -1,26 +1,18 @@
 """Rules and updates as text for a terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
+
+from streamarm.rules.thresholds import as_flags
+from streamarm.tabulating import Json, counted, items_text, printable
 
 if TYPE_CHECKING:
     from streamarm.rules.table import Table
     from streamarm.subscribing.replica import Update
 
-Json = Mapping[str, Any]
 
 CHANGES_SHOWN = 12
-_SHARES = ("support", "confidence", "coverage")
-_NOT_SHOWN = ("antecedent", "consequent", "item")
-
-
-def printable(text: str) -> str:
-    """Item names come from tills, and must not be able to steer the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def counted(total: int, noun: str) -> str:
-    return f"{total:,} {noun}{'' if total == 1 else 's'}"
+ONE_FOR_EACH_SET = ", one for each set of items (--sort lift lists all)"
 
 
 def json(value: Any) -> str:
@@ -35,31 +27,6 @@ def as_json(rows: "Table[Any]") -> list[Json]:
     return list(msgspec.to_builtins(rows.rows()))
 
 
-def items_text(row: Json) -> str:
-    """Display names, where a catalogue gave them."""
-    sides = [("items", "item")] if "items" in row else [("antecedent",) * 2, ("consequent",) * 2]
-    return printable(" => ".join(", ".join(row.get(f"{prefix}_names") or row[side]) for side, prefix in sides))
-
-
-def table(rows: Sequence[Json]) -> Iterator[str]:
-    """Rules or itemsets, with whatever measures they have."""
-    if not rows:
-        return
-    names = [name for name in rows[0] if not name.startswith(_NOT_SHOWN)]
-    cells = [names, *([_number(name, row[name]) for name in names] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for line, text in zip(cells, ["itemset" if "items" in rows[0] else "rule", *map(items_text, rows)], strict=True):
-        yield "  ".join([*map(str.rjust, line, widths), text])
-
-
-def _number(name: str, value: Any) -> str:
-    if value is None or isinstance(value, bool):
-        return {None: "inf", True: "yes", False: "no"}[value]
-    if name.startswith(_SHARES):
-        return f"{value:.2%}"
-    return f"{value:,}" if isinstance(value, int) else f"{value:.2f}" if abs(value) >= 1 else f"{value:.3g}"
-
-
 def headline(header: Json) -> str:
     baskets = counted(header["baskets"], "basket")
     text = f"version {header['version']}: {baskets} in the window ({header['window']['size']})"
@@ -68,6 +35,14 @@ def headline(header: Json) -> str:
     if (complete_after := header["window"]["complete_after"]) is not None:
         text += f", complete only after {complete_after}"
     return text
+
+
+def offer_row(offer: Json) -> Json:
+    return {key: offer.get(key, "") for key in ("source", "price")} | dict(offer["rule"])
+
+
+def flags(header: Json) -> str:
+    return as_flags(header["min_count"], header["min_confidence"], header["max_length"])
 
 
 def update_lines(update: "Update") -> Iterator[str]:
@@ -83,7 +58,7 @@ def update_lines(update: "Update") -> Iterator[str]:
 
 
 def _changes(sign: str, rules: "Table[Any]") -> Iterator[str]:
-    for rule in as_json(rules.best_first("lift", CHANGES_SHOWN)):
+    for rule in as_json(rules.best_first("evidence", CHANGES_SHOWN)):
         yield f"  {sign} {items_text(rule)}  (confidence {rule['confidence']:.0%}, lift {rule['lift']:.1f})"
     if len(rules) > CHANGES_SHOWN:
         yield f"  {sign} and {len(rules) - CHANGES_SHOWN:,} more"
@@ -98,7 +73,7 @@ def status_lines(status: Json) -> Iterator[str]:
     yield f"view {status['view']}, {headline(status)}"
     rows = {
         "rules": f"{status['total']:,}, from {counted(status['itemsets'], 'itemset')}",
-        "thresholds": f"count {status['min_count']:,}, confidence {status['min_confidence']:g}",
+        "thresholds": flags(status) + (" (chosen from the data)" if status.get("thresholds") else ""),
         "events": totals(status["outcomes"]),
         "lag": counted(status["lag"] + status["stream_backlog"] + status["kafka_lag"], "event")
         + ("" if status["has_miner"] else ", no miner"),

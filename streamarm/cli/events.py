@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from streamarm.cli.display import Json, counted
 from streamarm.cli.options import together
 from streamarm.cli.output import written
 from streamarm.cli.progress import progress
 from streamarm.cli.query import connect, reads_a_view
 from streamarm.errors import InputError, StreamarmError
+from streamarm.tabulating import Json, counted
 
 _selects = together(
     reads_a_view,

@@ -14,10 +14,11 @@ from streamarm.views.spec import ViewSpec
 
 def view_options(option: Callable[..., Any], kind: type[ViewSpec], *left_out: str) -> Callable[[Command], Command]:
     """A flag for each setting. One that is not given stays empty, so the default is the specification's alone."""
-    defaults = vars(view := kind()) | {
-        "min_support": f"{float(view.support):.0%}, unless --min-count is given",
-        "min_count": kind.DEFAULT_COUNT,
-        "min_confidence": float(view.min_confidence),
+    defaults = vars(kind()) | {
+        "min_support": "chosen from the data, unless --min-count is given",
+        "min_count": f"chosen; {kind.DEFAULT_COUNT} with --min-support",
+        "min_confidence": "chosen; 0.5 with a support or a count",
+        "max_length": "chosen; none with a support or a count",
         "taxonomy": None,
     }
 
@@ -63,6 +64,7 @@ query_options: Callable[[Any], Any] = together(
     click.option("--antecedent", multiple=True, metavar="ITEM", help="Only rules with this item on the left."),
     click.option("--consequent", multiple=True, metavar="ITEM", help="Only rules with this item on the right."),
     click.option("--item", multiple=True, metavar="ITEM", help="Only rules with this item on either side."),
+    click.option("--any", is_flag=True, help="One item of a repeated filter is enough."),
     click.option("--search", metavar="TEXT", help="Only rules with an item whose name holds this."),
     click.option("--between", nargs=2, metavar="GROUP GROUP", help="Only rules that relate, say, shelf=A and shelf=B."),
     click.option("--where", multiple=True, metavar="CONDITION", help="Such as 'lift>=2'."),
@@ -74,7 +76,7 @@ query_options: Callable[[Any], Any] = together(
     click.option("--unexplained", is_flag=True, help="Drop rules that their ancestor rule explains."),
     click.option("--show", type=click.Choice(["strong", "substitutes", "emerging", "fading"]), default="strong"),
     click.option("--measures", multiple=True, metavar="NAMES", help="More columns, or all."),
-    click.option("--sort", metavar="MEASURE", help="Best first.  [default: lift]"),
+    click.option("--sort", metavar="MEASURE", help="Best first.  [default: overview for a table, or else lift]"),
 )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import islice
 
-from streamarm.cli.display import Json, counted
 from streamarm.errors import InputError
 from streamarm.events.decoding import from_records
 from streamarm.files.records import Record
+from streamarm.tabulating import Json, counted
 from streamarm.times import DAY_US, ENDLESS, NO_TIME, now_us, time_us, timestamp
 
 EVENTS_AT_ONCE = 10_000

@@ -7,6 +7,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from streamarm import tabulating
 from streamarm.cli import display
 from streamarm.cli.groups import query_options, reading_options, view_options, with_feed
 from streamarm.cli.options import setting
@@ -22,12 +23,11 @@ if TYPE_CHECKING:
 
 FORMATS = ("table", "jsonl", "csv", "parquet", "pmml")
 ROWS_ON_A_TERMINAL = 50
-_REQUIRING = ("antecedent", "consequent", "item")
 
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path, allow_dash=True))
-@view_options(click.option, BatchSpec, "substitutes")
+@view_options(click.option, BatchSpec, "substitutes", "never_offer")
 @click.option("--itemsets", "kind", type=click.Choice(["all", "closed", "maximal"]), is_flag=False, flag_value="all")
 @click.option("--min-length", type=int, help="Fewest items.")
 @click.option("--top", type=int, metavar="K", help="The K commonest, with no support to choose.")
@@ -67,23 +67,23 @@ def mine(
         options["limit"] = ROWS_ON_A_TERMINAL
     query = Query.parse({key: options.pop(key) for key in Query.__struct_fields__ if key in options})
     _check(query, kind, output, options, file, target, report)
-    request = Request(
-        with_feed(options) | {"containing": [item for key in _REQUIRING for item in getattr(query, key)]}, kind
-    )
+    request = Request(with_feed(options) | {"containing": () if query.any else query.items}, kind)
+    request.asked = query.items
+    is_overview = output == "table" and not (query.sort or kind or options["top"]) and options["show"] == "strong"
     with progress() as show:
         answers = request.answers(file, advise=True, tick=lambda: show(request.stage, request.search.watch.share_done))
     with written(target) as out:
         for note in request.reading.notes:
-            click.echo(display.printable(note), err=True)
+            click.echo(tabulating.printable(note), err=True)
         for answer in answers:
-            matches, shown = _selected(answer.table, query, options["show"], is_top=bool(options["top"]))
+            matches, listed, shown = _selected(answer.table, query, options["show"], bool(options["top"]), is_overview)
             _write(shown, output, out, answer.member)
-            _summarise(answer, len(shown), len(matches), explain)
+            _summarise(answer, len(shown), len(listed), len(matches), explain)
     if report:
-        from streamarm.web.report import write_report
+        from streamarm.web.report import report as report_of
 
         with written(report) as out:
-            write_report(matches, file.name, answers[0].min_count, out)
+            out.write(report_of(matches, file.name).page)
 
 
 def _check(
@@ -100,21 +100,27 @@ def _check(
         raise InputError(f"that would overwrite {file}, which is being read")
 
 
-def _selected(table: Any, query: "Query", show: str, is_top: bool) -> tuple[Any, Any]:
+def _selected(table: Any, query: "Query", show: str, is_top: bool, is_overview: bool) -> tuple[Any, Any, Any]:
+    """The matches, those of them that the order lists, and those within the limit."""
     from msgspec.structs import replace
 
-    query = replace(query, sort="count") if not query.sort and (is_top or "items" in table.sides) else query
-    matches = table if "items" in table.sides else query.matches(table)
-    return matches, query.page(matches, show)
+    from streamarm.rules.overview import OVERVIEW, one_for_each_set
+
+    sort = OVERVIEW if is_overview else query.sort or ("count" if is_top or "items" in table.sides else None)
+    if "items" in table.sides:
+        return table, table, replace(query, sort=table.checked(sort)).page(table, show)
+    matches = replace(query, sort=None).matches(table)
+    listed = one_for_each_set(matches) if sort == OVERVIEW else matches
+    return matches, listed, replace(query, sort=sort).page(listed, show)
 
 
 def _write(table: "Table[Any]", output: str, out: IO[bytes], member: str | None) -> None:
     from streamarm.files.writing import WRITERS
 
     if output == "table":
-        out.write(f"\n{display.printable(member)}\n".encode() if member else b"")
+        out.write(f"\n{tabulating.printable(member)}\n".encode() if member else b"")
         for chunk in table.chunks():
-            out.write("".join(f"{line}\n" for line in display.table(display.as_json(chunk))).encode())
+            out.write("".join(f"{line}\n" for line in tabulating.lines(display.as_json(chunk))).encode())
     elif member:
         out.writelines(
             f"{display.json({'member': member, **row})}\n".encode()
@@ -126,19 +132,23 @@ def _write(table: "Table[Any]", output: str, out: IO[bytes], member: str | None)
     out.flush()
 
 
-def _summarise(answer: "Answer", shown: int, total: int, explain: bool) -> None:
+def _summarise(answer: "Answer", shown: int, listed: int, total: int, explain: bool) -> None:
     table = answer.table
     if explain:
         click.echo(f"{'pass':<26}{'candidates':>14}{'survivors':>12}{'scans':>8}{'seconds':>10}", err=True)
         for name, candidates, survivors, scans, seconds in table.passes:
             counted = "-" if candidates is None else f"{candidates:,}"
             click.echo(f"{name:<26}{counted:>14}{survivors:>12,}{scans:>8.2f}{seconds:>10.3f}", err=True)
-    found = display.counted(total, "itemset" if "items" in table.sides else "rule")
+    found = tabulating.counted(total, "itemset" if "items" in table.sides else "rule")
     summary = (
-        f"{found} from {display.counted(table.sets.baskets, 'basket')}, at a count of {answer.min_count:,} or more"
+        f"{found} from {tabulating.counted(table.sets.baskets, 'basket')}, at a count of {table.min_count:,} or more"
     )
-    for line in (f"the best {shown:,} of {summary}; see --limit" if shown < total else summary, *answer.notes):
-        click.echo(display.printable(line), err=True)
+    if listed < total:
+        summary = f"the best {shown:,} of {listed:,} sets of items, in {summary}; see --limit and --sort"
+    elif shown < total:
+        summary = f"the best {shown:,} of {summary}; see --limit"
+    for line in (summary, *answer.notes):
+        click.echo(tabulating.printable(line), err=True)
 
 
 @click.command()

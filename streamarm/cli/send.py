@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streamarm.cli import display
-from streamarm.cli.display import counted, printable
 from streamarm.cli.groups import reading_options, with_feed
 from streamarm.cli.options import DEFAULT_ADDRESS, setting, together
 from streamarm.cli.progress import progress
 from streamarm.cli.query import connect
 from streamarm.errors import StreamarmError
+from streamarm.tabulating import Json, counted, printable
 from streamarm.views.spec import DEFAULT_VIEW
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ def _all_records(file: Path, options: dict[str, Any]) -> "Iterator[Record]":
         yield from records
 
 
-def _status(client: "Client", view: str) -> display.Json | None:
+def _status(client: "Client", view: str) -> Json | None:
     """An ingest worker alone cannot tell, and without a miner the answer may never come."""
     with suppress(StreamarmError):
         return dict(client.get("/v1/status", view=view, wait=client.get("/v1/status", view=view)["has_miner"]))

@@ -7,11 +7,11 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from streamarm.cli.display import counted
 from streamarm.cli.groups import store_options
 from streamarm.cli.output import written
 from streamarm.cli.query import connect, url_option
 from streamarm.errors import InputError, StreamarmError
+from streamarm.tabulating import counted
 
 if TYPE_CHECKING:
     import redis

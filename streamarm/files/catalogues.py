@@ -1,9 +1,10 @@
 """Read a catalogue or a taxonomy: a header, and then a row for each product."""
 
 import io
+import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,17 @@ from streamarm.files.contents import PARQUET, SPREADSHEETS, arrow_errors, rows_o
 from streamarm.files.frames import arrow_table, is_frame
 from streamarm.files.layout import ROWS_ABOVE_HEADER, obvious
 from streamarm.files.reading import Reading
-from streamarm.files.values import text_of
+from streamarm.files.values import amounts, text_of
 from streamarm.rules.catalogue import Catalogue
 
 _IS_NAME = re.compile(r"(name|title|description)$", re.IGNORECASE)
+_IS_PRICE = re.compile(
+    r"((unit|list|retail|sales?|selling|regular|variant|item|product)[ _]?)?price([ _]?\(.*\))?", re.IGNORECASE
+)
+# An amount, with any currency before or after it.
+_PRICE = re.compile(r"[^\d.,-]{0,4}?(-?(?:[\d.,' ]*\d))\s?\D{0,4}", re.ASCII)
+
+log = logging.getLogger(__name__)
 
 
 def read_catalogue(source: Any) -> Catalogue:
@@ -26,7 +34,21 @@ def read_catalogue(source: Any) -> Catalogue:
     header, *rows = _rows(source)
     key = next((at for at in obvious("item", header) if not _IS_NAME.search(header[at])), 0)
     table = {row[key]: row[:key] + row[key + 1 :] for row in reversed(rows) if row[key]}
-    return Catalogue(header[:key] + header[key + 1 :], table)
+    columns = header[:key] + header[key + 1 :]
+    return Catalogue(columns, table, _prices(columns, table))
+
+
+def _prices(columns: Sequence[str], table: Mapping[str, Sequence[str]]) -> dict[str, float]:
+    """A cell that holds no amount, such as `on request`, is no price."""
+    if (at := next((at for at, heading in enumerate(columns) if _IS_PRICE.fullmatch(heading)), None)) is None:
+        return {}
+    priced = {product: match[1] for product, row in table.items() if (match := _PRICE.fullmatch(row[at]))}
+    try:
+        numbers = amounts(list(priced.values()), columns[at], Reading(needs=frozenset({"quantity"})))
+    except InputError as error:
+        log.warning("the catalogue's prices are left out: %s; write them as 1250.00", str(error).partition(";")[0])
+        return {}
+    return dict(zip(priced, numbers.tolist(), strict=True))
 
 
 def read_taxonomy(source: Any) -> Catalogue:

@@ -8,6 +8,7 @@ from streamarm.errors import InputError
 from streamarm.files.catalogues import read_catalogue, read_taxonomy
 from streamarm.files.reading import READING_SETTINGS, Reading
 from streamarm.rules.catalogue import Catalogue
+from streamarm.spelling import nearest, perhaps
 from streamarm.times import ENDLESS
 from streamarm.views.spec import QUANTITIES, VIEW_SETTINGS, ViewSpec
 
@@ -26,7 +27,9 @@ def catalogue_of(source: Any, view: ViewSpec) -> Catalogue | None:
     columns, blanks = [*own.columns, *levels.columns], ([""] * len(own.columns), [""] * len(levels.columns))
     products = own.rows.keys() | levels.rows.keys()
     return Catalogue(
-        columns, {key: [*own.rows.get(key, blanks[0]), *levels.rows.get(key, blanks[1])] for key in products}
+        columns,
+        {key: [*own.rows.get(key, blanks[0]), *levels.rows.get(key, blanks[1])] for key in products},
+        own.prices,
     )
 
 
@@ -49,6 +52,8 @@ def reading_of(options: Mapping[str, Any], view: ViewSpec | None = None) -> Read
 
 def split_options(options: Mapping[str, Any], kind: type[ViewSpec] = ViewSpec) -> tuple[ViewSpec, Reading]:
     if unknown := sorted(options.keys() - {*VIEW_SETTINGS, *READING_SETTINGS}):
-        raise InputError(f"there is no option {unknown[0]!r}; docs/python.md lists them")
+        known = (*VIEW_SETTINGS, *READING_SETTINGS)
+        meant = f"min_{unknown[0]}" if f"min_{unknown[0]}" in known else nearest(unknown[0], known)
+        raise InputError(f"there is no option {unknown[0]!r}{perhaps(meant) or '; docs/python.md lists them'}")
     view = view_of({key: value for key, value in options.items() if key in VIEW_SETTINGS}, kind)
     return view, reading_of(options, view)

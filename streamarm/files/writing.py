@@ -39,8 +39,9 @@ def csv_chunks(empty: Table[Any], chunks: Iterable[Table[Any]]) -> Iterator[byte
         yield encoded(zip(*columns, strict=True), "utf-8")
 
 
-def _cell(items: tuple[str, ...] | None) -> str:
-    quoted = ('"' + item.replace('"', '""') + '"' if "," in item or '"' in item else item for item in items or ())
+def _cell(items: tuple[Any, ...] | None) -> str:
+    texts = ("" if item is None else str(item) for item in items or ())
+    quoted = ('"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text for text in texts)
     return f"{{{', '.join(quoted)}}}" if items else ""
 
 

@@ -24,11 +24,12 @@ class Baskets(NamedTuple):
 
 
 class Change(NamedTuple):
-    """Baskets that enter (`step` 1) or leave (`step` -1), and their positions in the log."""
+    """Baskets that enter (`step` 1) or leave (`step` -1), their positions in the log, and their members' ids."""
 
     step: int
     positions: Int64s
     baskets: Baskets
+    members: Int32s | None = None
 
 
 class Ranking(NamedTuple):

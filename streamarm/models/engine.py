@@ -9,9 +9,11 @@ from streamarm.log.ledger import LogStart
 from streamarm.models.itemsets import ItemsetModel
 from streamarm.models.model import Model
 from streamarm.models.schema import Checkpoint
+from streamarm.models.slides import SlideModel
 from streamarm.models.tables import PairCounts, further_tables
 from streamarm.rules.budget import Fits
 from streamarm.rules.result import Result
+from streamarm.views.auto_thresholds import result_afresh
 from streamarm.views.dataset import Dataset
 from streamarm.views.pipeline import Pipeline
 from streamarm.views.spec import ViewSpec
@@ -28,8 +30,8 @@ class Engine:
         self.ledger, self.window = self.pipeline.ledger, self.pipeline.window
         self.feed, self.dataset = self.pipeline.feed, self.pipeline.dataset
         self.itemsets = ItemsetModel(self.pipeline, earlier, fits)
-        self._fits = fits
-        self.models: dict[str, Model] = {"itemsets": self.itemsets}
+        self.slides, self._fits = SlideModel(self.pipeline), fits
+        self.models: dict[str, Model] = {"itemsets": self.itemsets, "slides": self.slides}
         self._result: Result | None = None
         self._fitted_to, self._settled_at = earlier.fitted_to if earlier else 0, 0
 
@@ -63,7 +65,7 @@ class Engine:
         """One member of a split view. Its share is small, so it is mined afresh."""
         self.settle()
         dataset = self.dataset(member)
-        return self._completed(dataset, dataset.result(previous, fits), None, fits)
+        return self._completed(dataset, result_afresh(dataset, previous, fits), None, fits)
 
     def prepare(self, *, is_idle: bool = False) -> None:
         self.settle()
@@ -76,6 +78,13 @@ class Engine:
             self._result = None
             for model in self.models.values():
                 model.restore(None)
+
+    def take_over_from(self, other: "Engine") -> None:
+        """Go on with the readers of another engine that has come as far, if its baskets are the same."""
+        self.settle()
+        other.settle()
+        if self._described() == other._described() and not self.view.group_by:
+            self.slides.readers = other.slides.readers
 
     def checkpoint(self) -> Checkpoint:
         self.settle()

@@ -17,6 +17,8 @@ from streamarm.models.schema import pack_candidates, unpack_candidates
 from streamarm.rules.budget import Budget, Fits
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.result import Result
+from streamarm.views.auto_thresholds import SCARCE_RULES, chosen, is_flooded
+from streamarm.views.dataset import Dataset
 from streamarm.views.pipeline import Pipeline
 
 # Back-filling a basket costs a fraction of counting it, so a step this many times the slide adds little delay.
@@ -29,13 +31,15 @@ RESULTS_WITHOUT_MARGIN = 64
 
 class ItemsetModel:
     def __init__(self, pipeline: Pipeline, earlier: Result | None, fits: Fits | None) -> None:
-        """An `earlier` result tells the budget where to start its search."""
+        """An `earlier` result tells the budget where to start its search, and its choice of thresholds stands."""
         self._view, self._window, self._dataset = pipeline.view, pipeline.window, pipeline.dataset
         self.work: Counter[str] = Counter()
         self.certifier: Certifier | None = None
         self._random, self._result = np.random.default_rng(0), earlier
         self._fits = fits
         self._slide = self._bulk_slides = 0
+        self._choice = earlier.choice if earlier else None
+        self._chosen_from, self._slid = earlier.rules.sets.baskets if earlier else 0, 0
         self._results = self._overflows = self._last_overflow = 0
 
     @property
@@ -44,6 +48,7 @@ class ItemsetModel:
 
     def apply(self, changes: list[Change]) -> None:
         self._slide = sum(change.baskets.total for change in changes)
+        self._slid += self._slide
         is_bulk = self._slide > max(self._window.size * 3 // 4, LEAST_SLIDE_TO_RESAMPLE)
         self._bulk_slides = self._bulk_slides + 1 if is_bulk else 0
         if is_bulk:
@@ -54,12 +59,10 @@ class ItemsetModel:
 
     def result(self) -> Result:
         self._results += 1
-        if self.certifier:
-            with self._dropping_a_failed_lattice():
-                self._result = self._certified(self.certifier)
-                return self._result
-        self.work["remines"] += 1
-        self._result = self._dataset().result(self._result, self._fits)
+        is_due = self._view.is_auto and self._is_due_to_choose()
+        self._result = self._mined(self._choose() if is_due else self._dataset().at(self._choice))
+        if self._choice and not is_due and is_flooded(self._result):
+            self._result = self._mined(self._choose())
         return self._result
 
     def checkpoint(self) -> bytes | None:
@@ -77,7 +80,9 @@ class ItemsetModel:
 
     def prepare(self, *, is_idle: bool) -> None:
         """Do a step of the work that a later result would otherwise wait for."""
-        constraints = Budget(self._view, self._window.size).loosest_needed(self._result)
+        if self._view.is_auto and not self._choice:
+            return
+        constraints = self._budget().loosest_needed(self._result)
         with self._dropping_a_failed_lattice():
             if self.certifier:
                 if self._results - self._last_overflow > RESULTS_WITHOUT_MARGIN:
@@ -90,12 +95,36 @@ class ItemsetModel:
     def states(self) -> States:
         return self.certifier.states(self._result.min_count) if self.certifier and self._result else States()
 
+    def _is_due_to_choose(self) -> bool:
+        """A view that has enough rules, and about the baskets that it had, is left alone."""
+        size, then = self._window.size, self._chosen_from
+        if not (self._choice and self._result and then <= 2 * size <= 4 * then):
+            return True
+        is_scarce = len(self._result.rules) < SCARCE_RULES and self._slid * 4 >= then
+        return is_scarce or self._slid >= 4 * then
+
+    def _choose(self) -> Dataset:
+        self.work["threshold_reviews"] += 1
+        dataset = chosen(self._dataset(), self._choice)
+        self._choice, self._chosen_from, self._slid = dataset.choice, dataset.total, 0
+        return dataset
+
+    def _mined(self, dataset: Dataset) -> Result:
+        if self.certifier:
+            with self._dropping_a_failed_lattice():
+                return self._certified(self.certifier)
+        self.work["remines"] += 1
+        return dataset.result(self._result, self._fits)
+
+    def _budget(self) -> Budget:
+        return Budget(self._view, self._window.size, self._choice)
+
     def _certified(self, certifier: Certifier) -> Result:
         def frequent(constraints: Constraints) -> Frequent | None:
             found = certifier.frequent(constraints)
             return self._dataset().named(*found) if found else None
 
-        return Budget(self._view, self._window.size).fit(frequent, self._result, self._fits)
+        return self._budget().fit(frequent, self._result, self._fits)
 
     def _from_sample(self, min_count: int, max_length: int) -> Certifier:
         self.work["samples"] += 1

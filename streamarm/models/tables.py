@@ -16,6 +16,7 @@ from streamarm.rules.names import ATTRIBUTE, QUANTITY, kind_of
 from streamarm.rules.result import Result
 from streamarm.rules.rule_table import WHOLE
 from streamarm.rules.ruleset import Rules
+from streamarm.views.auto_thresholds import LEAST_COUNT
 from streamarm.views.dataset import Dataset
 
 MAX_SUBSTITUTE_LIFT = Fraction(1, 2)
@@ -30,7 +31,7 @@ def further_tables(
     dataset: Dataset, result: Result, pair_counts: PairCounts | None = None, fits: Fits | None = None
 ) -> dict[str, Rules]:
     found = {"substitutes": _substitutes(dataset, result, pair_counts)} if dataset.view.substitutes else {}
-    return found | (_trends(dataset, result.rules, fits) if dataset.view.recent else {})
+    return found | (_trends(dataset, result, fits) if dataset.view.recent else {})
 
 
 def _substitutes(dataset: Dataset, result: Result, pair_counts: PairCounts | None) -> Rules:
@@ -62,11 +63,17 @@ def _substitutes(dataset: Dataset, result: Result, pair_counts: PairCounts | Non
     return Rules(Frequent(counted, names), nodes).with_measures("leverage", "fisher_p_less")
 
 
-def _trends(dataset: Dataset, rules: Rules, fits: Fits | None) -> dict[str, Rules]:
+def _trends(dataset: Dataset, result: Result, fits: Fits | None) -> dict[str, Rules]:
     """Emerging rules are strong in the recent baskets, and fading ones in the whole window."""
     assert dataset.is_recent
+    rules = result.rules
     baskets, is_recent = dataset.baskets(), dataset.is_recent()
     recent, earlier = (dataset.subset(baskets.take(np.flatnonzero(which))) for which in (is_recent, ~is_recent))
+    if choice := result.choice:
+        # A chosen count stands for a share of the window.
+        recent = recent.at(
+            choice._replace(min_count=max(choice.min_count * recent.total // max(dataset.total, 1), LEAST_COUNT))
+        )
     new = recent.result(None, fits).rules
     new_before = earlier.count(new.frequent.trie, new.frequent.ids)
     old_now = recent.count(rules.frequent.trie, rules.frequent.ids)

@@ -37,10 +37,14 @@ return granted
 # Lua that deletes all that a member has stored, and frees its piece.
 DELETE_MEMBER = """
 local function delete_member(prefix, name)
-  redis.call('UNLINK', prefix .. ':view:' .. name, prefix .. ':updates:' .. name, prefix .. ':digests:' .. name)
+  for _, kind in ipairs({':view:', ':updates:', ':digests:', ':slides:'}) do
+    redis.call('UNLINK', prefix .. kind .. name)
+  end
   local reserved = prefix .. ':reserved'
-  redis.call('HINCRBY', reserved, '', string.format('%d', 0 - (redis.call('HGET', reserved, name) or 0)))
-  redis.call('HDEL', reserved, name)
+  for _, piece in ipairs({name, ':slides:' .. name}) do
+    redis.call('HINCRBY', reserved, '', string.format('%d', 0 - (redis.call('HGET', reserved, piece) or 0)))
+    redis.call('HDEL', reserved, piece)
+  end
   redis.call('PUBLISH', prefix .. ':views', name)
 end
 """

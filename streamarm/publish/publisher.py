@@ -10,7 +10,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamarm.models.engine import Engine
 from streamarm.publish.allowance import COPIES, Allowance
+from streamarm.publish.slides import SlideWriter
 from streamarm.publish.status import add_to, status_from
 from streamarm.publish.update_stream import FIRST_SNAPSHOT_PART
 from streamarm.publish.updates import delta_header, parts
@@ -29,19 +31,20 @@ HISTORY_BYTES = 16 << 20
 log = logging.getLogger(__name__)
 
 _PUBLISH = f"""
-local target, updates = unpack(KEYS)
-local sequence, keep_from, field_total, channel, name = unpack(ARGV, 1, 5)
+local target, updates, slides = unpack(KEYS)
+local sequence, keep_from, field_total, channel, name, slide = unpack(ARGV, 1, 6)
 local last = tonumber(redis.call('HGET', leased, 'sequence'))
 if last >= tonumber(sequence) then return end
 if last + 1 < tonumber(sequence) then return 'fenced' end
-local first_entry = 6 + 2 * field_total
+local first_entry = 7 + 2 * field_total
 for i = first_entry, #ARGV, 6 do
   redis.call('XADD', updates, ARGV[i], 'format', {WIRE_FORMAT}, 'type', ARGV[i + 1], 'version', ARGV[i + 2],
              'part', ARGV[i + 3], 'parts', ARGV[i + 4], 'data', ARGV[i + 5])
 end
+if slide ~= '' then redis.call('RPUSHX', slides, slide) end
 if keep_from ~= '' then redis.call('XTRIM', updates, 'MINID', keep_from) end
 redis.call('HSET', leased, 'sequence', sequence)
-redis.call('HSET', target, unpack(ARGV, 6, first_entry - 1))
+redis.call('HSET', target, unpack(ARGV, 7, first_entry - 1))
 redis.call('HDEL', target, 'failure')
 redis.call('PUBLISH', channel, name)
 """
@@ -67,7 +70,7 @@ class Publisher:
 
     def __init__(self, lease: Lease, name: str, settings: str, erasures: int, *, is_relayed: bool = False) -> None:
         self._lease, self._name, self._settings, self._is_relayed = lease, name, settings, is_relayed
-        self.allowance = Allowance(lease, name)
+        self.allowance, self.slides = Allowance(lease, name), SlideWriter(lease, name)
         stored: Any = lease.client.hgetall(lease.keys.view(name))
         self.number = int(stored.get(b"version", 0))
         self.position = int(stored.get(b"position", 0))
@@ -89,10 +92,10 @@ class Publisher:
         """The last one, if it was mined with our settings and nothing was erased since."""
         return self.version.result if self.version and self._is_of_our_settings else None
 
-    def publish(self, version: Version, position: int, **fields: Any) -> None:
-        """Advance the view to `position`, with `version` unless it says nothing new, all in one step."""
+    def publish(self, version: Version, engine: Engine, **fields: Any) -> None:
+        """Advance the view as far as the engine, with `version` unless it says nothing new, all in one step."""
         entries: list[Any] = []
-        keep_from, old = "", self.version
+        keep_from, old, position = "", self.version, engine.position
         if not (old and self._is_of_our_settings and version.says_the_same_as(old)) or self._is_past(2):
             entries = self._delta_entries(old, version)
             if self.predates_erasure or not entries:
@@ -119,10 +122,11 @@ class Publisher:
         fields |= {"position": position, "settings": self._settings, "erasures": self._erasures}
         fields["status"] = msgspec.json.encode(self.status)
         lease, keys = self._lease, self._lease.keys
+        slide = self.slides.entry_for(engine, self.number)
         lease.sequence += 1
-        arguments = [lease.sequence, keep_from, len(fields), keys.views, self._name]
+        arguments = [lease.sequence, keep_from, len(fields), keys.views, self._name, slide]
         arguments += [*(part for field in fields.items() for part in field), *entries]
-        lease.run(_PUBLISH, [keys.view(self._name), keys.updates(self._name)], arguments)
+        lease.run(_PUBLISH, [keys.view(self._name), keys.updates(self._name), keys.slides(self._name)], arguments)
         self.position, self.predates_erasure = position, False
 
     def remember(self) -> None:

@@ -17,6 +17,7 @@ from streamarm.rules.frequent import Frequent
 from streamarm.rules.generate import strong_rules
 from streamarm.rules.result import Result
 from streamarm.rules.ruleset import Rules
+from streamarm.rules.thresholds import Choice
 from streamarm.store.packing import Unreadable, pack, unpack
 from streamarm.times import now_us, timestamp
 
@@ -51,6 +52,8 @@ class _StoredVersion(msgspec.Struct, rename={"tables": "related"}):
     since: Any
     fitted_to: int
     tables: dict[str, _StoredTable]
+    # The count and length that were chosen, before any limit.
+    choice: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,6 @@ class Version:
     """A number can come twice, after a failover or in a rebuilt store. An id cannot."""
 
     header: Header
-    min_confidence: Fraction
     result: Result
     # The kinds of query that have built their indexes in this process, and what its subscribers have made of it.
     prepared: set[Hashable] = field(default_factory=set, compare=False)
@@ -76,18 +78,22 @@ class Version:
             baskets=sets.baskets,
             frequent_items=sets.item_total,
             min_count=result.min_count,
-            min_confidence=float(view.min_confidence),
+            min_confidence=float(result.min_confidence),
             max_length=result.max_length,
             max_consequent=view.max_consequent,
             limited=result.limited,
             window=_window(engine),
         )
+        if result.choice:
+            header["thresholds"] = "auto"
+        if view.never_offer:
+            header["never_offer"] = list(view.never_offer)
         if view.supports:
             header["min_support"] = float(view.support)
             header["supports"] = {key: float(support) for key, support in view.supports.items()}
         if result.bins:
             header["bins"] = {key: list(edges) for key, edges in result.bins.items()}
-        return cls(header, view.min_confidence, result)
+        return cls(header, result)
 
     @property
     def number(self) -> int:
@@ -106,7 +112,7 @@ class Version:
     def _summary(self) -> object:
         stated = {key: value for key, value in self.header.items() if key not in ("version", "id", "at")}
         sizes = {name: len(rules) for name, rules in self.result.tables.items()}
-        return stated, self.min_confidence, len(self.result.rules), sizes
+        return stated, self.result.min_confidence, len(self.result.rules), sizes
 
 
 def pack_version(version: Version) -> bytes:
@@ -116,7 +122,11 @@ def pack_version(version: Version) -> bytes:
         for name, rules in result.tables.items()
     }
     itemsets, since = _StoredItemsets.of(result.rules.frequent), result.rules.known["since"]
-    return pack(_StoredVersion(version.header, str(version.min_confidence), itemsets, since, result.fitted_to, tables))
+    confidence, choice = (
+        str(result.min_confidence),
+        result.choice and (result.choice.min_count, result.choice.max_length),
+    )
+    return pack(_StoredVersion(version.header, confidence, itemsets, since, result.fitted_to, tables, choice))
 
 
 def unpack_version(data: bytes) -> Version:
@@ -131,8 +141,9 @@ def unpack_version(data: bytes) -> Version:
         for name, each in stored.tables.items()
     }
     bins = {name: tuple(edges) for name, edges in header.get("bins", {}).items()}
-    thresholds = header["min_count"], header["max_length"], header["limited"]
-    return Version(header, confidence, Result(rules, *thresholds, tables, bins, stored.fitted_to))
+    thresholds = header["min_count"], confidence, header["max_length"], header["limited"]
+    choice = stored.choice and Choice(stored.choice[0], confidence, stored.choice[1])
+    return Version(header, Result(rules, *thresholds, choice, tables, bins, stored.fitted_to))
 
 
 def unpack_itemsets(data: bytes) -> tuple[Header, Frequent]:

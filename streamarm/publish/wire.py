@@ -1,7 +1,7 @@
 """An update travels as one or more JSON parts of bounded size, the same on Redis, Kafka and SSE."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired, TypedDict
 
 import msgspec
 
@@ -45,6 +45,8 @@ class Header(TypedDict):
     max_consequent: int | None
     limited: bool
     window: WindowEdges
+    thresholds: NotRequired[Literal["auto"]]
+    never_offer: NotRequired[list[str]]
     min_support: NotRequired[float]
     supports: NotRequired[dict[str, float]]
     bins: NotRequired[dict[str, list[int | float]]]

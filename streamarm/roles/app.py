@@ -25,7 +25,8 @@ from streamarm.roles.api import page
 from streamarm.roles.api.dead_letters import delete_dead_letter, get_dead_letters
 from streamarm.roles.api.history import get_history
 from streamarm.roles.api.log_routes import LogAccess
-from streamarm.roles.api.queries import get_itemsets, get_recommendations, get_rules
+from streamarm.roles.api.offers import get_catalogue, get_recommendations
+from streamarm.roles.api.queries import get_itemsets, get_rules
 from streamarm.roles.api.readers import Readers
 from streamarm.roles.api.status import get_status
 from streamarm.roles.api.updates import get_updates
@@ -92,6 +93,7 @@ def all_routes(
         Route("getRules", "GET", "/v1/rules", "api", "read", partial(get_rules, views)),
         Route("getItemsets", "GET", "/v1/itemsets", "api", "read", partial(get_itemsets, views)),
         Route("recommend", "GET", "/v1/recommend", "api", "read", partial(get_recommendations, views)),
+        Route("getCatalogue", "GET", "/v1/catalogue", "api", "read", partial(get_catalogue, views)),
         Route("getHistory", "GET", "/v1/history", "api", "read", partial(get_history, views)),
         Route("getStatus", "GET", "/v1/status", "api", "read", partial(get_status, views)),
         Route("getUpdates", "GET", "/v1/updates", "api", "read", partial(get_updates, views)),

@@ -10,6 +10,9 @@ from streamarm.events.building import block_of_events
 from streamarm.events.decoding import from_json
 from streamarm.events.json_tokens import tokens_of_json
 from streamarm.models.engine import Engine
+from streamarm.offers.model import PairModel
+from streamarm.offers.ranking import Shop
+from streamarm.rules.grid import beats_chance
 from streamarm.rules.query import Query
 from streamarm.times import Span
 from streamarm.views.spec import ViewSpec
@@ -25,8 +28,15 @@ def warm_up(roles: Collection[str]) -> None:
             engine.result()
         if "miner" in roles:
             engine.prepare()
+    if "miner" in roles:
+        beats_chance(engine.result().rules.frequent, 1.0)
+        Engine(ViewSpec()).result()
     if "ingest" in roles:
         tokens_of_json([None])
     if "api" in roles:
         for query in (Query(significant=0.05), Query(non_redundant=True)):
             query.matches(engine.result().rules)
+        pairs = PairModel(Shop(engine.view, None))
+        pairs.apply(engine.slides.start(None))
+        pairs.fit()
+        pairs.offers.recommend(["a"])

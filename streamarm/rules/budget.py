@@ -11,15 +11,16 @@ from streamarm.rules.frequent import Frequent
 from streamarm.rules.generate import strong_rules
 from streamarm.rules.result import Result
 from streamarm.rules.ruleset import Rules
-from streamarm.rules.thresholds import Thresholds
+from streamarm.rules.thresholds import Choice, Thresholds
 
 # Whether there is room to store some rules. It must be true when there is no itemset.
 Fits = Callable[[Rules], bool]
 
 
 class Budget:
-    def __init__(self, thresholds: Thresholds, baskets: int) -> None:
-        self._thresholds = thresholds
+    def __init__(self, thresholds: Thresholds, baskets: int, choice: Choice | None = None) -> None:
+        self._thresholds = thresholds = thresholds.at(choice)
+        self._choice = choice
         self._min_count = thresholds.count_for(baskets)
         # The subsets of one itemset this long already pass the budget, so the cap hides nothing.
         beyond_budget = thresholds.max_itemsets.bit_length() + 1
@@ -32,7 +33,7 @@ class Budget:
 
     def step_of(self, result: Result | None) -> int:
         """The step nearest to an earlier result's thresholds."""
-        if result is None or not result.limited or result.max_length is None:
+        if result is None or not result.limited or result.max_length is None or result.choice != self._choice:
             return 0
         if result.min_count > self._thresholds.count_for(result.rules.sets.baskets):
             return self._shortenings + max(result.min_count - self._min_count, 0)
@@ -58,8 +59,9 @@ class Budget:
             step = failing + stride if rules is None else max(fitting - stride, (failing + fitting) // 2)
             stride *= 2
         min_count, max_length = self.constraints(fitting)
-        return Result(rules, min_count, max_length if fitting else self._thresholds.max_length, limited=fitting > 0)
+        length, confidence = max_length if fitting else self._thresholds.max_length, self._thresholds.confidence
+        return Result(rules, min_count, confidence, length, limited=fitting > 0, choice=self._choice)
 
     def _rules_of(self, frequent: Frequent) -> Rules | None:
         thresholds = self._thresholds
-        return strong_rules(frequent, thresholds.min_confidence, thresholds.max_consequent, thresholds.max_rules)
+        return strong_rules(frequent, thresholds.confidence, thresholds.max_consequent, thresholds.max_rules)

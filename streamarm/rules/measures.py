@@ -57,6 +57,16 @@ def wilson(hits: Int64s, trials: Int64s | int, z: float) -> Floats:
     return bound.clip(0, hits / trials) if z < 0 else bound.clip(hits / trials, 1)
 
 
+def _lift_low(c: Counts) -> Floats:
+    """From the rarer side's confidence, so that a rule and its mirror agree."""
+    rarer, commoner = np.minimum(c.antecedent, c.consequent), np.maximum(c.antecedent, c.consequent)
+    return np.asarray(wilson(c.both, rarer, -Z_95) * c.baskets / commoner)
+
+
+def _evidence(c: Counts) -> Floats:
+    return np.asarray(np.sqrt(c.both) * np.log(np.where(c.both > 0, _lift_low(c), 1)))
+
+
 def fisher(c: Counts) -> Floats:
     from streamarm.rules.fisher import upper_tail
 
@@ -98,6 +108,8 @@ MEASURES: dict[str, Callable[[Counts], Any]] = {
     "confidence_high": lambda c: wilson(c.both, c.antecedent, Z_95),
     "support_low": lambda c: wilson(c.both, c.baskets, -Z_95),
     "support_high": lambda c: wilson(c.both, c.baskets, Z_95),
+    "lift_low": _lift_low,
+    "evidence": _evidence,
 }
 
 LOWER_IS_BETTER = frozenset({"fisher_p", "fisher_p_less", "adjusted_p", "trend_p", "imbalance_ratio", "length"})

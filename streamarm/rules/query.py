@@ -2,8 +2,9 @@
 
 import operator
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import lru_cache
+from itertools import islice
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import msgspec
@@ -11,17 +12,20 @@ import numpy as np
 
 from streamarm.arrays import Int32s, Mask
 from streamarm.errors import InputError
+from streamarm.rules.catalogue import Catalogue
 from streamarm.rules.names import ATTRIBUTE
+from streamarm.rules.overview import OVERVIEW, AnyRules, in_turns, one_for_each_set
 from streamarm.rules.rule_table import ANTECEDENT, CONSEQUENT, WHOLE, RuleTable
+from streamarm.spelling import nearest
 
 Natural = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Texts = Annotated[tuple[str, ...], msgspec.Meta(max_length=100)]
-AnyRules = TypeVar("AnyRules", bound=RuleTable)
 Parameters = TypeVar("Parameters", bound=msgspec.Struct)
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq}
 _CONDITION = re.compile(r"\s*([\w-]+)\s*([<>]=?|=)=?\s*(-?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d{1,3}))?\s*(%?)\s*")
 _BEST_BY = {"strong": "lift", "substitutes": "fisher_p_less", "emerging": "trend_p", "fading": "trend_p"}
+MOST_UNKNOWN = 5
 REPEATABLE = ("antecedent", "consequent", "item", "between", "where", "measures")
 
 
@@ -29,6 +33,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     antecedent: Texts = ()
     consequent: Texts = ()
     item: Texts = ()
+    any: bool = False
     search: Annotated[str, msgspec.Meta(max_length=1000)] = ""
     between: Texts = ()
     where: Texts = ()
@@ -51,13 +56,19 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
 
     @property
     def is_filtering(self) -> bool:
-        return any(getattr(self, name) for name in Query.__struct_fields__ if name not in ("sort", "measures"))
+        narrowing = (name for name in Query.__struct_fields__ if name not in ("sort", "measures", "any"))
+        return self.sort == OVERVIEW or any(getattr(self, name) for name in narrowing)
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        return (*self.antecedent, *self.consequent, *self.item)
 
     def matches(self, rules: AnyRules) -> AnyRules:
         """The cheap filters come first."""
         for side, texts in ((ANTECEDENT, self.antecedent), (CONSEQUENT, self.consequent), (WHOLE, self.item)):
-            for text in texts:
-                rules = rules.among(rules.index.holding(side, rules.sets.items_called(text)))
+            for choices in [texts] if self.any and texts else zip(texts, strict=True):
+                items = [item for text in choices for item in rules.sets.items_called(text)]
+                rules = rules.among(rules.index.holding(side, items))
         for words in filter(None, map(str.strip, self.search.casefold().split(","))):
             rules = rules.among(rules.index.holding(WHOLE, _items_like(rules, words)))
         for measure, compare, bound in map(_condition, self.where):
@@ -70,12 +81,16 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             rules = rules.take(rules.remembered("adjusted_p") <= self.significant)
         if self.non_redundant:
             rules = rules.take(~rules.remembered("redundant"))
-        return rules.take(~rules.remembered("explained")) if self.unexplained else rules
+        if self.unexplained:
+            rules = rules.take(~rules.remembered("explained"))
+        return one_for_each_set(rules) if self.sort == OVERVIEW else rules
 
     def page(self, matches: AnyRules, show: str = "strong", order: Int32s | None = None) -> AnyRules:
         """`order` is that of the whole table by `sort_for(show)`, if it is at hand."""
         sort, end = self.sort_for(show), self.offset + self.limit if self.limit else None
-        if order is None:
+        if sort == OVERVIEW:
+            best, sort = in_turns(matches).take(slice(end)), "lift"
+        elif order is None:
             best = matches.best_first(sort, end)
         else:
             is_match = np.zeros(len(order), np.bool_)
@@ -92,6 +107,16 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         """Equal for queries that need the same indexes and measures, which the first of them builds."""
         used = tuple(name for name in Query.__struct_fields__ if getattr(self, name))
         return used, self.sort, tuple(_condition(text)[0] for text in self.where)
+
+
+def unknown_items(texts: Iterable[str], known: Collection[str], catalogue: Catalogue | None) -> dict[str, str | None]:
+    """Each that is not known, with the item whose name or display name is nearest."""
+    shown = catalogue.display_names if catalogue else {}
+    found: dict[str, str | None] = {}
+    for text in islice((text for text in dict.fromkeys(texts) if text not in known), MOST_UNKNOWN):
+        spellings = {name: shown[name] for name in known if name in shown}
+        found[text] = None if text in shown else nearest(text, spellings) or nearest(text, list(known))
+    return found
 
 
 def converted(values: Mapping[str, Any], kind: type[Parameters]) -> Parameters:

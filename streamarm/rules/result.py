@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from streamarm.errors import InputError
 from streamarm.rules.ruleset import Rules
+from streamarm.rules.thresholds import Choice
 
 NEEDED_FOR = {"substitutes": "substitutes", "emerging": "recent", "fading": "recent"}
 
@@ -13,13 +15,16 @@ NEEDED_FOR = {"substitutes": "substitutes", "emerging": "recent", "fading": "rec
 class Result:
     """The exact rules of a window, and the thresholds at which they are exact.
 
-    `tables` holds substitutes and trends. The `bins` were fitted when the window held `fitted_to` baskets.
+    They are the `choice`, if there is one, unless the budget has `limited` them. `tables` holds substitutes and trends.
+    The `bins` were fitted when the window held `fitted_to` baskets.
     """
 
     rules: Rules
     min_count: int
+    min_confidence: Fraction
     max_length: int | None
     limited: bool
+    choice: Choice | None = None
     tables: Mapping[str, Rules] = field(default_factory=dict)
     bins: Mapping[str, tuple[int | float, ...]] = field(default_factory=dict)
     fitted_to: int = 0

@@ -86,7 +86,7 @@ class Sets:
 
     def items_called(self, text: str) -> Sequence[int]:
         """Two items, when a product is named like a tag."""
-        return self._items_by_text.get(text, ())
+        return self.items_by_text.get(text, ())
 
     @cached_property
     def texts(self) -> list[str]:
@@ -118,7 +118,7 @@ class Sets:
         return children
 
     @cached_property
-    def _items_by_text(self) -> dict[str, list[int]]:
+    def items_by_text(self) -> dict[str, list[int]]:
         items: dict[str, list[int]] = defaultdict(list)
         for item, text in enumerate(self.texts):
             items[text].append(item)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -9,6 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from streamarm import tabulating
 from streamarm.arrays import Indexes, Mask
 from streamarm.errors import InputError
 from streamarm.rules.catalogue import Catalogue
@@ -16,6 +18,8 @@ from streamarm.rules.sets import Sets
 
 Row = TypeVar("Row", bound=msgspec.Struct)
 ROWS_AT_ONCE = 10_000
+PREVIEW_ROWS = 10
+_THRESHOLDS = ("min_count", "min_confidence", "max_length")
 
 
 class Table(ABC, Generic[Row]):
@@ -28,6 +32,13 @@ class Table(ABC, Generic[Row]):
     extras: tuple[str, ...] = ()
     catalogue: Catalogue | None = None
     passes: Sequence[Any] = ()
+    # What the rows were mined at. `thresholds` is "auto" if those were chosen from the data.
+    min_count: int | None = None
+    min_confidence: float | None = None
+    max_length: int | None = None
+    thresholds: str | None = None
+    # Whether the user has sorted or sliced the rows, and so wants to see them in that order.
+    _is_arranged = False
 
     @abstractmethod
     def measures(self) -> Sequence[str]:
@@ -51,14 +62,42 @@ class Table(ABC, Generic[Row]):
         for chunk in self.chunks():
             yield from chunk.rows()
 
-    def __getitem__(self, index: int | slice) -> Any:
-        return self.take(index) if isinstance(index, slice) else self.take(np.array([index])).rows()[0]
+    def __getitem__(self, index: Any) -> Any:
+        """A number gives a row. A slice, a mask or a list of numbers gives a table."""
+        if isinstance(index, slice):
+            return self.take(index).arranged()
+        which = np.asarray(index)
+        if which.size and (which.dtype.kind not in "biu" or which.ndim > 1):
+            raise InputError("select rows by a number, a slice or a mask; a column is .column(name)")
+        if which.dtype.kind == "b" and which.shape != (len(self),):
+            raise InputError(f"the mask has {which.size:,} values, and the table has {len(self):,} rows")
+        return self.take(which if which.size else slice(0)) if which.ndim else self.take(which[None]).rows()[0]
 
     def __repr__(self) -> str:
-        return f"<{len(self):,} {type(self).__name__.lower()}>"
+        caption, rows = self._preview()
+        return "\n".join((caption, *tabulating.lines(rows)))
+
+    def _repr_html_(self) -> str:
+        return tabulating.html(*self._preview())
+
+    def _preview(self) -> tuple[str, list[dict[str, Any]]]:
+        caption = f"{tabulating.counted(len(self), type(self).__name__.lower()[:-1])} from "
+        caption += tabulating.counted(self.sets.baskets, "basket")
+        if self.min_count:
+            stated = (f"{key}={value}" for key in _THRESHOLDS if (value := getattr(self, key)) is not None)
+            caption += f", at {', '.join(stated)}" + " (chosen from the data)" * bool(self.thresholds)
+        order, shown = ("first", self) if self._is_arranged else ("best", self._highlights())
+        caption += f"; the {order}:" if len(self) > PREVIEW_ROWS or len(shown) < len(self) else ""
+        return caption, list(map(msgspec.structs.asdict, shown[:PREVIEW_ROWS].rows()))
+
+    def _highlights(self) -> Self:
+        return self.best_first("count", PREVIEW_ROWS)
 
     def take(self, which: Indexes | Mask | slice) -> Self:
         return self._with(which=self.which[which])
+
+    def arranged(self) -> Self:
+        return self._with(_is_arranged=True)
 
     def with_rows(self, rows: Indexes) -> Self:
         """Other rows of the whole table that this was taken from."""
@@ -77,6 +116,10 @@ class Table(ABC, Generic[Row]):
     def with_catalogue(self, catalogue: Catalogue | None) -> Self:
         return self._with(catalogue=catalogue)
 
+    def mined_at(self, count: int, confidence: Fraction | None, length: int | None, is_auto: bool) -> Self:
+        share, thresholds = None if confidence is None else float(confidence), "auto" if is_auto else None
+        return self._with(min_count=count, min_confidence=share, max_length=length, thresholds=thresholds)
+
     def checked(self, measure: str) -> str:
         if measure not in self.measures():
             raise InputError(f"there is no measure {measure!r} here; choose from {', '.join(self.measures())}")
@@ -88,7 +131,7 @@ class Table(ABC, Generic[Row]):
         if limit and limit < len(self):
             is_in_reach = key <= np.partition(key, limit - 1)[limit - 1]
             contenders, key = self.take(is_in_reach), key[is_in_reach]
-        return contenders.take(np.lexsort((*contenders._tie_breakers(), key))[:limit])
+        return contenders.take(np.lexsort((*contenders._tie_breakers(), key))[:limit]).arranged()
 
     def rows(self) -> list[Row]:
         columns = self.columns()
@@ -102,9 +145,8 @@ class Table(ABC, Generic[Row]):
         columns |= self._numbers((*self.row_type.__struct_fields__[len(nodes) :], *self.extras))
         if sets.has_tags:
             columns |= {f"{prefix}_kinds": kinds for prefix, kinds in self.kinds().items()}
-        if self.catalogue and (shown := self.catalogue.display_names):
-            for name, prefix in self.sides.items():
-                columns[f"{prefix}_names"] = [tuple(map(shown.get, label, label)) for label in columns[name]]
+        if self.catalogue:
+            columns |= self.catalogue.about({prefix: columns[name] for name, prefix in self.sides.items()})
         return columns
 
     def kinds(self) -> dict[str, list[tuple[str, ...] | None]]:
@@ -127,8 +169,16 @@ class Table(ABC, Generic[Row]):
     def to_arrow(self) -> Any:
         import pyarrow
 
-        texts, columns = pyarrow.list_(pyarrow.string()), self.columns().items()
-        return pyarrow.table({name: pyarrow.array(v, texts if isinstance(v, list) else None) for name, v in columns})
+        def column(name: str, values: Any) -> Any:
+            each = pyarrow.float64() if name.endswith("_prices") else pyarrow.string()
+            return pyarrow.array(values, pyarrow.list_(each) if isinstance(values, list) else None)
+
+        return pyarrow.table({name: column(name, values) for name, values in self.columns().items()})
+
+    def to_polars(self) -> Any:
+        import polars
+
+        return polars.from_arrow(self.to_arrow())
 
     def _numbers(self, measures: Iterable[str]) -> dict[str, NDArray[Any]]:
         return {name: self.column(name) for name in measures}

@@ -31,6 +31,8 @@ class Keys:
         self.reserved = f"{prefix}:reserved"
         # Channel: a reader waits for the view or member that a message names.
         self.wanted = f"{prefix}:wanted"
+        # Channel: a reader waits for the slides of the view or member that a message names.
+        self.slides_wanted = f"{prefix}:slides-wanted"
         # Sorted set: events for later, by their time.
         self.scheduled = f"{prefix}:scheduled"
 
@@ -62,6 +64,10 @@ class Keys:
         """Hash: for each receiver of a view's news, what it has been told."""
         return f"{self.prefix}:digests:{name}"
 
+    def slides(self, name: str) -> str:
+        """List: the window's baskets and their changes, for offers. A reader asks for them by creating it."""
+        return f"{self.prefix}:slides:{name}"
+
     def all_of(self, name: str) -> list[str]:
         return [
             self.view(name),
@@ -70,6 +76,7 @@ class Keys:
             self.history(name),
             self.outcomes(name),
             self.digests(name),
+            self.slides(name),
             self.updates(name),
         ]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streamarm.arrays import Indexes, Int32s, Int64s, Mask
+from streamarm.arrays import ROOT, Indexes, Int32s, Int64s, Mask
 from streamarm.mining.baskets import Baskets, counts_of
 from streamarm.mining.clashes import Clashes
 from streamarm.mining.counting import TrieCounter
@@ -18,6 +18,7 @@ from streamarm.mining.trie import Counted, Trie
 from streamarm.rules.budget import Budget, Fits
 from streamarm.rules.frequent import Frequent
 from streamarm.rules.result import Result
+from streamarm.rules.thresholds import Choice
 from streamarm.views.hierarchy import broader, clashes, needed
 from streamarm.views.spec import ViewSpec
 
@@ -27,7 +28,10 @@ LEAST_BASKETS_FOR_HINTS = 100
 
 @dataclass(frozen=True)
 class Dataset:
-    """`baskets` and `is_recent` are called only when needed: the lattice usually answers without them."""
+    """`baskets` and `is_recent` are called only when needed: the lattice usually answers without them.
+
+    With a `choice`, the view has those thresholds. What was `mined` to make it need not be mined again.
+    """
 
     view: ViewSpec
     total: int
@@ -35,10 +39,27 @@ class Dataset:
     names: Callable[[Indexes], list[Any]]
     baskets: Callable[[], Baskets]
     is_recent: Callable[[], Mask] | None = None
+    choice: Choice | None = None
+    mined: tuple[Constraints, Frequent] | None = None
+
+    def at(self, choice: Choice | None) -> "Dataset":
+        return replace(self, view=self.view.at(choice), choice=choice) if choice else self
+
+    def already_mined(self, constraints: Constraints) -> Frequent | None:
+        if not self.mined:
+            return None
+        loosest, frequent = self.mined
+        if constraints.min_count < loosest.min_count or constraints.max_length > loosest.max_length:
+            return None
+        keep = (frequent.counts >= constraints.min_count) & (frequent.trie.length <= constraints.max_length)
+        keep[ROOT] = True
+        # Items are numbered from the commonest, so those that stay keep their numbers.
+        trie = frequent.trie.select(keep)
+        return self.named(Counted(trie, frequent.counts[keep]), frequent.ids[: trie.level(1).stop - 1])
 
     def subset(self, baskets: Baskets) -> "Dataset":
         item_counts = counts_of(baskets, len(self.item_counts))
-        return replace(self, total=baskets.total, item_counts=item_counts, baskets=lambda: baskets)
+        return replace(self, total=baskets.total, item_counts=item_counts, baskets=lambda: baskets, mined=None)
 
     @property
     def clashes_of(self) -> Callable[[Int32s], Clashes] | None:
@@ -61,16 +82,18 @@ class Dataset:
             frequent.needed = needed(view, frequent.names, self.total)
         return frequent
 
-    def frequent(self, constraints: Constraints, algorithm: Algorithm = auto) -> Frequent | None:
+    def frequent(self, constraints: Constraints, algorithm: Algorithm = auto, **options: Any) -> Frequent | None:
         """None past the budget."""
-        job = self.job(constraints)
+        if algorithm is auto and (frequent := self.already_mined(constraints)):
+            return frequent
+        job = self.job(constraints, **options)
         try:
             return self.named(algorithm(job).counted(), job.ranking.item_of)
         except OverBudget:
             return None
 
     def result(self, previous: Result | None, fits: Fits | None = None) -> Result:
-        return Budget(self.view, self.total).fit(self.frequent, previous, fits)
+        return Budget(self.view, self.total, self.choice).fit(self.frequent, previous, fits)
 
     def count(self, trie: Trie, ids: Int32s) -> Int64s:
         """In how many of these baskets each node's itemset is. The trie's item `i` has the id `ids[i]`."""

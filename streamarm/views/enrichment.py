@@ -1,8 +1,6 @@
 """Apply a view's shape to a block: leave items out, and add categories, dimensions and quantities."""
 
-import fnmatch
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -13,7 +11,7 @@ import numpy as np
 from streamarm.arrays import Floats, Indexes, Int64s, Mask
 from streamarm.events.attributes import attr_texts
 from streamarm.events.block import Block, number_distinct
-from streamarm.rules.names import ATTRIBUTE, QUANTITY, Name, Tag
+from streamarm.rules.names import ATTRIBUTE, QUANTITY, Name, Tag, matcher
 from streamarm.times import DAY_US
 from streamarm.views import bins, clock
 from streamarm.views.binning import Edges
@@ -41,8 +39,7 @@ class Enricher:
         self.view = view
         self.edges = {name: fitted.get(name, ()) if rule.method else rule.edges for name, rule in view.bins.items()}
         self.fits_bins = any(binning.method for binning in view.bins.values())
-        patterns = [*map(re.escape, view.exclude), *map(fnmatch.translate, view.exclude)]
-        self._is_excluded = lru_cache(1 << 18)(re.compile("|".join(patterns), re.IGNORECASE).fullmatch)
+        self._is_excluded = lru_cache(1 << 18)(matcher(view.exclude))
 
     def apply(self, block: Block, times_us: Int64s) -> Enriched:
         view, members, is_taken = self.view, None, np.ones(len(block), np.bool_)

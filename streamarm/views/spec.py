@@ -17,7 +17,7 @@ from xxhash import xxh3_128_hexdigest
 
 from streamarm.errors import InputError
 from streamarm.events.attributes import attr_text
-from streamarm.rules.thresholds import MAX_BUDGET, Thresholds, parse_budget
+from streamarm.rules.thresholds import MAX_BUDGET, Thresholds, parse_budget, plain_share
 from streamarm.settings import declare, listed, pairs, switch, text, texts
 from streamarm.times import DAY_US, ENDLESS, Span, time_zone
 from streamarm.views.binning import Binning
@@ -28,6 +28,7 @@ DEFAULT_VIEW = "default"
 QUANTITIES = "quantity"
 CLOCK_DIMENSIONS = ("hour", "weekday")
 THRESHOLD_SETTINGS = frozenset(each.name for each in fields(Thresholds))
+_NOT_ABOUT_BASKETS = THRESHOLD_SETTINGS | {"never_offer"}
 
 
 def view_name(name: str) -> str:
@@ -73,6 +74,7 @@ class ViewSpec(Thresholds):
     dimensions: tuple[str, ...] = declare((), _names, "ATTR", "Let this attribute, hour or weekday be an item.")
     bins: Mapping[str, Binning] = declare({}, _bins, "ATTR=BINS", "age=20,30, age=equal-depth:4, quantity=clustered:3.")
     substitutes: bool = declare(False, switch, None, "Also find products that are seldom bought together.")
+    never_offer: tuple[str, ...] = declare((), texts, "ITEM", "Never offer this item, or a pattern such as 'POST*'.")
     recent: Span | None = declare(None, Span.parse, "SPAN", "Find emerging and fading rules in the window's last part.")
 
     @classmethod
@@ -106,12 +108,12 @@ class ViewSpec(Thresholds):
     @cached_property
     def basket_fingerprint(self) -> str:
         """Equal for views that hold the same baskets, so that one can resume from the other's counts."""
-        return self._digest(self.settings.keys() - THRESHOLD_SETTINGS)
+        return self._digest(self.settings.keys() - _NOT_ABOUT_BASKETS)
 
     @property
     def shape(self) -> set[str]:
         """The settings in use, other than the window and the thresholds."""
-        return self.settings.keys() - THRESHOLD_SETTINGS - {"window"}
+        return self.settings.keys() - _NOT_ABOUT_BASKETS - {"window"}
 
     @property
     def all_dimensions(self) -> list[str]:
@@ -153,8 +155,8 @@ VIEW_SETTINGS = tuple(each.name for each in fields(ViewSpec))
 def _plain(value: Any) -> Any:
     if isinstance(value, Taxonomy):
         value = {"columns": value.table.columns, "rows": value.table.rows}
-    if isinstance(value, Fraction) and Fraction(str(float(value))) == value:
-        return float(value)
+    if isinstance(value, Fraction):
+        return plain_share(value)
     if isinstance(value, Span) and str(value).isdecimal():
         return value.size
     if isinstance(value, Mapping):

@@ -81,12 +81,15 @@ class Window:
     def settle(self) -> list[Change]:
         """The net changes since the last call, which stay valid until the next `apply`. Item counts follow them."""
         entering = np.concatenate((self._taken(self._live(self._replaced)), self.positions(self._settled, self.end)))
-        changes = [Change(1, entering, self.baskets(entering))]
-        self._count_members(self._member_of.values[entering - self.first], 1)
+        members = self._member_of.values[entering - self.first]
+        changes = [Change(1, entering, self.baskets(entering), members)]
+        self._count_members(members, 1)
         if self._leaving:
             positions, starts, sizes, members = map(np.concatenate, zip(*self._leaving, strict=True))
             self._count_members(members, -1)
-            changes.insert(0, Change(-1, positions, Baskets(starts - self._lines.first, sizes, self._lines.values)))
+            changes.insert(
+                0, Change(-1, positions, Baskets(starts - self._lines.first, sizes, self._lines.values), members)
+            )
         for change in changes:
             count_items(change.baskets, self.vocabulary.counts, change.step)
             self.size += change.step * change.baskets.total
@@ -119,9 +122,13 @@ class Window:
     def member_names(self) -> list[str]:
         return sorted(self.members.names(np.flatnonzero(self.members.counts)))
 
+    def ages(self, positions: Int64s) -> Int64s:
+        """Their times in a time window, and their places in a count window."""
+        return self._keys.values[positions - self.first]
+
     def is_within(self, positions: Int64s, span: Span) -> Mask:
         """Which of these baskets a shorter window of the same unit would hold."""
-        return np.asarray(self._keys.values[positions - self.first] > self._cutoff + (self.span.size - span.size))
+        return np.asarray(self.ages(positions) > self._cutoff + (self.span.size - span.size))
 
     def between(self, start: int, stop: int) -> Baskets:
         return self.baskets(self.positions(start, stop))

@@ -13,8 +13,8 @@ async function showCart() {
     element("button", { value: item, ariaLabel: `Remove ${items.nameOf(item)}` }, `${items.nameOf(item)} ×`))));
   if (!found) return;
   const lines = found.map(({ rule }) => element("li", {}, element("b", { className: "then" }, sideText(rule, "consequent")),
-    element("span", { className: "quiet" }, `${percent(rule.confidence)} of baskets with ${sideText(rule, "antecedent")}`)));
-  const hint = cart.length ? "No rule suggests anything for this cart." : "Add items to see what the rules would offer.";
+    element("span", { className: "quiet" }, `${percent(rule.confidence)} of ${rule.antecedent.length ? `baskets with ${sideText(rule, "antecedent")}` : "all baskets"}`)));
+  const hint = cart.length ? "There is nothing more to offer." : "Add items to see what would be offered.";
   fill(byId("advice"), ...(lines.length ? lines : [element("li", { className: "quiet" }, hint)]));
 }
 

@@ -5,17 +5,20 @@ const PAGE_ROWS = 12;
 const PLOTTED = 600;
 const TYPING_MS = 120;
 
-// All state that is worth a link lives in the URL.
+const OVERVIEW = "overview";
+
+// All state that is worth a link lives in the URL, where there is one: a notebook's frame has none.
 const place = {
-  get: (name) => new URLSearchParams(location.search).get(name) ?? "",
-  all: (name) => new URLSearchParams(location.search).getAll(name),
+  parameters: new URLSearchParams(location.search),
+  get: (name) => place.parameters.get(name) ?? "",
+  all: (name) => place.parameters.getAll(name),
   set(changes) {
-    const parameters = new URLSearchParams(location.search);
+    const { parameters } = place;
     for (const [name, value] of Object.entries(changes)) {
       parameters.delete(name);
       for (const each of [value].flat().filter(Boolean)) parameters.append(name, each);
     }
-    history.replaceState(null, "", parameters.size ? `?${parameters}` : location.pathname);
+    if (location.protocol !== "about:") history.replaceState(null, "", parameters.size ? `?${parameters}` : location.pathname);
   },
 };
 
@@ -66,7 +69,7 @@ class Explorer {
       significant: place.get("significant") && 0.05,
       non_redundant: Boolean(place.get("non_redundant")),
       show: place.get("show"),
-      sort: place.get("sort") || (place.get("show") ? "" : "lift"),
+      sort: place.get("sort") || (place.get("show") ? "" : OVERVIEW),
     };
   }
 
@@ -103,7 +106,7 @@ class Explorer {
     const { total } = this.best;
     const isApart = this.query.show === "substitutes";
     this.drawTable();
-    fill(byId("rule-heading"), isApart ? "If bought → then seldom" : "If bought → then also");
+    fill(byId("rule-heading").firstElementChild, isApart ? "If bought → then seldom" : "If bought → then also");
     fill(byId("graph-title"), isApart ? "Items that are seldom together" : "Items that go together");
     fill(byId("plotted"), total > PLOTTED ? `the table's first ${PLOTTED}` : "");
     byId("explorer").classList.toggle("bare", !total);
@@ -138,6 +141,7 @@ class Explorer {
       button.parentElement.ariaSort = button.dataset.sort === this.query.sort ? "descending" : null;
     }
     fill(byId("total"), whole(total));
+    byId("one-each").hidden = this.query.sort !== OVERVIEW || !total;
     fill(byId("range"), `${whole(first + 1)}–${whole(first + rules.length)} of ${whole(total)}`);
     byId("previous").disabled = !first;
     byId("next").disabled = first + rules.length >= total;
@@ -170,7 +174,7 @@ class Explorer {
   }
 
   async download() {
-    const file = await this.source.csv(this.query);
+    const file = await this.source.csv({ ...this.query, sort: this.query.sort === OVERVIEW ? "lift" : this.query.sort });
     if (!file) return;
     const link = element("a", { href: URL.createObjectURL(file), download: "rules.csv" });
     link.click();

@@ -21,7 +21,7 @@ function showHealth(status) {
     { name: "Lag", value: hasMiner ? whole(behind) : "no miner", note: hasMiner ? "events behind" : `${whole(behind)} behind`, isBad: !hasMiner },
     { name: "Version", value: whole(status.version), note: clock(status.at) },
     { name: "Last full pass", value: !pass ? "none yet" : pass.mismatches ? "repaired" : "agreed", note: pass ? clock(pass.at) : "", isBad: pass?.mismatches },
-    { name: "Budget", value: isLimited ? "limited" : "within", note: `count ≥ ${whole(status.min_count)}`, isBad: isLimited },
+    { name: "Budget", value: isLimited ? "limited" : "within", note: `count ≥ ${whole(status.min_count)}${status.thresholds ? ", auto" : ""}`, isBad: isLimited },
   ]);
   const common = status.in_nearly_every_basket.map(items.nameOf).join(", ");
   if (status.failure) return tell("notice", `This view has failed, so its rules are old: ${status.failure}.`);

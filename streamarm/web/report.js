@@ -4,17 +4,21 @@
 const spellings = new Map(report.rules.map((rule) => (
   [rule, SIDES.flatMap((side) => [...rule[side], ...namesOf(rule, side)]).join("\n").toLowerCase()])));
 
+const setOf = (rule) => JSON.stringify(SIDES.flatMap((side) => rule[side].map((item, at) => [item, rule[`${side}_kinds`]?.[at]])).sort());
+
 // Rounded, as 0.7 / 100 is not 0.007.
 const boundOf = (text) => Number((parseFloat(text) / (text.endsWith("%") ? 100 : 1)).toPrecision(15));
 
 function selected({ search, where, significant, non_redundant: isNew, sort }) {
   const words = search.toLowerCase().split(",").map((word) => word.trim());
   const bounds = where.map((text) => text.split(">=")).map(([name, least]) => [name, boundOf(least)]);
-  return report.rules
+  const matches = report.rules
     .filter((rule) => words.every((word) => spellings.get(rule).includes(word)))
     .filter((rule) => bounds.every(([name, least]) => rule[name] >= least))
-    .filter((rule) => !(significant && rule.adjusted_p > significant) && !(isNew && rule.redundant))
-    .sort((one, other) => other[sort] - one[sort]);
+    .filter((rule) => !(significant && rule.adjusted_p > significant) && !(isNew && rule.redundant));
+  if (sort !== OVERVIEW) return matches.sort((one, other) => other[sort] - one[sort]);
+  const seen = new Set();
+  return matches.filter((rule) => !seen.has(setOf(rule)) && seen.add(setOf(rule)));
 }
 
 // As the daemon writes it: braces keep a spreadsheet from taking an item for a formula.

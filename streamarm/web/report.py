@@ -3,22 +3,55 @@
 import base64
 import hashlib
 import re
-from typing import IO
+from dataclasses import dataclass
+from html import escape
+from os import PathLike
+from pathlib import Path
 
 import msgspec
+import numpy as np
 
+from streamarm.errors import InputError
+from streamarm.rules.overview import in_turns, one_for_each_set
 from streamarm.rules.ruleset import Rules
 from streamarm.web import POLICY, SHARED_SCRIPTS, path_of
 
 MAX_RULES = 20_000
 
 
-def write_report(rules: Rules, title: str, min_count: int, out: IO[bytes]) -> None:
-    best = rules.best_first("leverage", MAX_RULES).with_measures("leverage", "adjusted_p", "redundant")
+@dataclass(frozen=True, repr=False)
+class Report:
+    """A notebook shows it."""
+
+    page: bytes
+
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_bytes(self.page)
+
+    def __repr__(self) -> str:
+        return "<a report; show it in a notebook, or call .save('rules.html')>"
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 900px; border: 0"
+        page = escape(self.page.decode())
+        return (
+            f'<iframe title="Report" sandbox="allow-scripts allow-downloads" style="{style}" srcdoc="{page}"></iframe>'
+        )
+
+
+def report(rules: Rules, title: str = "Rules") -> Report:
+    """A searchable table of the rules, with their pictures."""
+    if not isinstance(rules, Rules):
+        raise InputError("a report is of rules, such as those of streamarm.mine")
+    best = rules.best_first("leverage", MAX_RULES).with_measures("leverage", "adjusted_p")
+    best = best.with_measures("redundant") if hasattr(rules.sets, "trie") else best
+    # The page lists the first rule of each set that its filters leave.
+    listed, ranked = in_turns(one_for_each_set(best)).which, best.best_first("evidence").which
+    best = best.with_rows(np.concatenate((listed, ranked[~np.isin(ranked, listed)])))
     data = {
         "title": title.encode(errors="replace").decode(),
         "baskets": rules.sets.baskets,
-        "min_count": min_count,
+        "min_count": rules.min_count or int(rules.column("count").min(initial=rules.sets.baskets)),
         "total": len(rules),
         "rules": best.rows(),
     }
@@ -32,4 +65,6 @@ def write_report(rules: Rules, title: str, min_count: int, out: IO[bytes]) -> No
     page = re.sub(r"<script .*</script>\n", "", path_of("index.html").read_text("utf-8"))
     top, _, rest = page.partition('<link rel="stylesheet" href="static/page.css">')
     body, end, bottom = rest.rpartition("</body>")
-    out.write("".join([top, head, body, *(f"<script>{script}</script>\n" for script in code), end, bottom]).encode())
+    return Report(
+        "".join([top, head, body, *(f"<script>{script}</script>\n" for script in code), end, bottom]).encode()
+    )

@@ -22,6 +22,7 @@ from tests.support.servers import STREAMARM
 BASKETS = data.shop(300, products=9)
 FREQUENT = oracle.itemsets(BASKETS, 3)
 RULES = oracle.rules(FREQUENT, "0.5")
+GIVEN = "--min-count", 3
 PMML = {"": "http://www.dmg.org/PMML-4_4"}
 
 
@@ -39,13 +40,13 @@ def file(tmp_path):
 def test_every_format_holds_the_same_rules(file):
     paths = {name: file.with_name(f"rules.{name}") for name in ("jsonl", "csv", "parquet", "pmml")}
     for path in paths.values():
-        assert f"{len(RULES)} rules from 300 baskets" in run("mine", file, "-o", path).err
+        assert f"{len(RULES)} rules from 300 baskets" in run("mine", file, *GIVEN, "-o", path).err
     assert oracle.as_rules(map(json.loads, paths["jsonl"].read_text().splitlines())) == RULES
     assert oracle.as_rules(pyarrow.parquet.read_table(paths["parquet"]).to_pylist()) == RULES
     rows = csv.DictReader(paths["csv"].read_text("utf-8-sig").splitlines())
     counts = {(row["antecedent"], row["consequent"]): int(row["count"]) for row in rows}
     assert counts == {tuple(f"{{{', '.join(side)}}}" for side in rule): each[0] for rule, each in RULES.items()}
-    assert run("mine", file).out.count("=>") == len(RULES)
+    assert run("mine", file, *GIVEN, "--sort", "lift").out.count("=>") == len(RULES)
 
     model = ElementTree.parse(paths["pmml"]).find("AssociationModel", PMML)
     names = {item.get("id"): item.get("value") for item in model.findall("Item", PMML)}
@@ -59,7 +60,9 @@ def test_every_format_holds_the_same_rules(file):
 
 
 @pytest.mark.parametrize("output", ["table", "jsonl", "csv", "parquet", "pmml"])
-@pytest.mark.parametrize("flags", [["--itemsets"], ["--min-count", 999], ["--itemsets", "closed", "--min-count", 999]])
+@pytest.mark.parametrize(
+    "flags", [["--itemsets", *GIVEN], ["--min-count", 999], ["--itemsets", "closed", "--min-count", 999]]
+)
 def test_itemsets_and_empty_results_can_be_written(file, output, flags):
     done = run("mine", file, *flags, "--format", output, "-o", target := file.with_name("out"))
     assert done.err.splitlines()[1].startswith("0 " if 999 in flags else f"{len(FREQUENT)} itemsets")
@@ -68,7 +71,7 @@ def test_itemsets_and_empty_results_can_be_written(file, output, flags):
 
 @pytest.mark.parametrize(("kind", "keep"), [("all", dict), ("closed", oracle.closed), ("maximal", oracle.maximal)])
 def test_kinds_of_itemsets(file, kind, keep):
-    lines = run("mine", file, "--itemsets", kind, "--format", "jsonl").out.splitlines()
+    lines = run("mine", file, *GIVEN, "--itemsets", kind, "--format", "jsonl").out.splitlines()
     assert oracle.as_itemsets(map(json.loads, lines)) == keep(FREQUENT)
 
 
@@ -91,7 +94,7 @@ def test_an_empty_result_names_a_threshold_that_finds_something(file):
 
 
 def test_explain_lists_each_pass(file):
-    rows = [line.split() for line in run("mine", file, "--algorithm", "apriori", "--explain").err.splitlines()]
+    rows = [line.split() for line in run("mine", file, *GIVEN, "--algorithm", "apriori", "--explain").err.splitlines()]
     survivors = {int(row[1]): int(row[3]) for row in rows if row[0] == "length" and row[3] != "0"}
     assert survivors == {length: sum(len(items) == length for items in FREQUENT) for length in set(map(len, FREQUENT))}
 
@@ -108,7 +111,7 @@ def test_explain_lists_each_pass(file):
         (["--show", "emerging"], "recent"),
         (["--dimensions", "store"], "store"),
         (["-o", "no/such/folder.csv"], "cannot write"),
-        (["--max-rules", "5"], "it would fit with --min-count"),
+        (["--max-rules", "5", *GIVEN], "it would fit with --min-count"),
     ],
 )
 def test_a_mistake_gets_one_line(file, flags, cause):
@@ -183,7 +186,7 @@ def test_partition_mines_a_file_ten_times_its_allowance(tmp_path):
     (small := tmp_path / "small.dat").write_text(text := run("generate", "T10I4D50K").out)
     (large := tmp_path / "large.dat").write_text(text * 45)
     assert large.stat().st_size > 10 * 8 << 20
-    flags = "--algorithm", "partition", "--memory", "8MB", "--itemsets", "--format", "jsonl"
+    flags = "--algorithm", "partition", "--memory", "8MB", "--min-support", "1%", "--itemsets", "--format", "jsonl"
     (base, once), (peak, repeated) = (peak_memory(*STREAMARM, "mine", file, *flags) for file in (small, large))
     counts, repeated_counts = (oracle.as_itemsets(map(json.loads, out.splitlines())) for out in (once, repeated))
     assert repeated_counts == {items: 45 * count for items, count in counts.items()} != {}

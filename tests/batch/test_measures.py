@@ -20,6 +20,8 @@ RANGES = {
         ("count", "antecedent_count", "consequent_count", "lift", "conviction", "odds_ratio", "chi_squared"), POSITIVE
     ),
     **dict.fromkeys(("added_value", "zhang", "yules_q", "phi"), SIGNED),
+    "lift_low": POSITIVE,
+    "evidence": (-math.inf, math.inf),
     "leverage": (-0.25, 0.25),
     "certainty": (-math.inf, 1),
 }

@@ -5,7 +5,7 @@ import socket
 from contextlib import ExitStack, contextmanager
 
 from tests.chaos.faults import losing_reply_to
-from tests.chaos.system import NAME, PATIENCE_SECONDS
+from tests.chaos.system import NAME, PATIENCE_SECONDS, VIEWS
 from tests.support.servers import eventually
 
 
@@ -75,6 +75,17 @@ def stall_readers(system, chance):
         yield
 
 
+def ask_for_offers(system, chance):
+    """Their counts have come through every earlier fault, and must be the itemsets'."""
+    yield
+    system.await_miners()
+    view = chance.choice(VIEWS)
+    counts = system.api.itemsets(view=view)
+    for offer in system.api.get("recommend", item="p0", limit=3, view=view)["recommendations"]:
+        rule = offer["rule"]
+        assert (rule["count"], rule["antecedent_count"]) == (counts["p0", offer["item"]], counts["p0",])
+
+
 def drop_connections(system, chance):
     system.redis.client.client_kill_filter(_type=chance.choice(["pubsub", "normal"]), skipme=True)
     yield
@@ -91,6 +102,7 @@ LIGHT_FAULTS = {
         "a bad definition and a bad event": refuse_nonsense,
         "SIGHUP, with good or bad settings": hang_up,
         "readers that stall and hang up": stall_readers,
+        "offers after any fault": ask_for_offers,
         "Redis drops its connections": drop_connections,
         "a reply lost after an append": losing_reply_to(f"{NAME}:log:writer:"),
         "a reply lost after a publication": losing_reply_to(f"{NAME}:updates:"),

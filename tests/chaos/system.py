@@ -24,7 +24,8 @@ class System(ExitStack):
         self.folder, self.kafka, self.sent = folder, kafka, 0
         self.erased, self.erasures = 0, []
         (folder / "streamarm.toml").write_text(
-            f'window = "all"\ncheckpoint_every = "2s"\nfull_pass_every = "10s"\n[views.recent]\nwindow = {window}\n'
+            'window = "all"\nmin_support = "1%"\ncheckpoint_every = "2s"\nfull_pass_every = "10s"\n'
+            f'[views.recent]\nwindow = {window}\nmin_support = "1%"\n'
         )
 
     def start(self):

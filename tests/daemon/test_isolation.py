@@ -92,7 +92,8 @@ def test_another_miner_takes_a_view_whose_thread_is_stuck(running, redis_server,
 @pytest.mark.parametrize("flags", [(), ("--split-by", "store")], ids=["whole", "split"])
 def test_what_views_publish_fits_their_share_and_never_stops_ingest(start_redis, start_daemon, flags):
     server, baskets = start_redis("--maxmemory", "32mb"), long_baskets(1200)
-    daemon = start_daemon("--redis", server.url, "--history-every", "50ms", "--checkpoint-every", "100ms", *flags)
+    given = "--min-support", "1%", "--history-every", "50ms", "--checkpoint-every", "100ms"
+    daemon = start_daemon("--redis", server.url, *given, *flags)
     events = in_stores(baskets, list(range(7)))
     with streamarm.subscribe(server.url) as updates:
         for start in range(0, 1200, 100):
@@ -173,7 +174,7 @@ def test_many_views_share_a_few_connections(start_daemon, redis_server, tmp_path
 
 
 def test_large_answers_are_streamed_whole_and_heavy_reads_are_limited(start_daemon):
-    daemon, baskets = start_daemon("--max-length", 4), long_baskets(400)
+    daemon, baskets = start_daemon("--min-count", 5, "--max-length", 4), long_baskets(400)
     daemon.post(baskets)
     expected = streamarm.mine(baskets, min_count=5, max_length=4)
     assert len(expected) > 60_000

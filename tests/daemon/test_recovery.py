@@ -115,7 +115,7 @@ def test_an_emptied_redis_starts_a_new_log(redis_server, start_daemon):
 
 
 def test_a_repeated_large_basket_limits_the_view_until_it_expires(start_daemon):
-    daemon, large = start_daemon("--window", "200"), [f"item{n}" for n in range(30)]
+    daemon, large = start_daemon("--window", "200", "--min-count", 5), [f"item{n}" for n in range(30)]
     for _ in range(50):
         daemon.post([large])
     status = daemon.get("status")

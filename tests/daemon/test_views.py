@@ -115,8 +115,12 @@ def test_http_the_commands_and_python_answer_a_query_alike(daemon):
 
     cart = ["p3", "p5", "p6"]
     offers = [offer.item for offer in rules.recommend(cart)]
-    assert [each["item"] for each in daemon.get("recommend", item=cart)["recommendations"]] == offers != []
-    printed = run("recommend", *cart, "--url", daemon.url, "--format", "jsonl").out
+    assert (
+        [each["item"] for each in daemon.get("recommend", item=cart, sort="confidence")["recommendations"]]
+        == offers
+        != []
+    )
+    printed = run("recommend", *cart, "--sort", "confidence", "--url", daemon.url, "--format", "jsonl").out
     assert [json.loads(line)["item"] for line in printed.splitlines()] == offers
 
     hybrid = daemon.get("rules", view="who", form="hybrid")["rules"]
@@ -137,7 +141,9 @@ def test_a_new_view_needs_no_new_ingest(start_daemon, tmp_path):
 
 
 def test_dynamic_bins_are_refitted_at_full_passes_and_named(start_daemon):
-    daemon = start_daemon("--window", 100, "--bins", "age=equal-depth:2", "--full-pass-every", "200ms")
+    daemon = start_daemon(
+        "--window", 100, "--bins", "age=equal-depth:2", "--min-support", "1%", "--full-pass-every", "200ms"
+    )
     for youngest in (20, 60):
         daemon.post([{"items": ["tea"], "attrs": {"age": youngest + number % 20}} for number in range(100)])
         eventually(lambda edge=youngest + 10: daemon.get("rules").get("bins") == {"age": [edge]})

@@ -17,7 +17,7 @@ class BasketSizes:
         self._window, self._sizes = pipeline.window, np.zeros(20, np.int64)
 
     def apply(self, changes):
-        for step, _, baskets in changes:
+        for step, _, baskets, _ in changes:
             np.add.at(self._sizes, baskets.sizes, step)
 
     def result(self):
@@ -34,7 +34,7 @@ class BasketSizes:
 
 
 def test_a_second_model_follows_slides_and_resumes_from_a_checkpoint():
-    view, baskets = ViewSpec.parse({"window": 300}), data.shop(1000)
+    view, baskets = ViewSpec.parse({"window": 300, "min_count": 5}), data.shop(1000)
     first, second = Engine(view), Engine(view)
     first.models["sizes"] = BasketSizes(first.pipeline)
     for start in range(0, 900, 100):

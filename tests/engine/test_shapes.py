@@ -163,7 +163,7 @@ def test_a_rule_that_its_ancestor_predicts_is_marked():
         ("oat", "bread"): 18,
         ("oat",): 2,
     }
-    rules = streamarm.mine([list(items) for items, n in sold.items() for _ in range(n)], taxonomy=taxonomy).query(
+    rules = streamarm.mine([list(items) for items, n in sold.items() for _ in range(n)], "1%", taxonomy=taxonomy).query(
         consequent="bread"
     )
     assert {rule.antecedent[0]: rule.explained for rule in rules} == {
@@ -227,7 +227,7 @@ def test_substitutes_equal_brute_force_live_and_in_batch():
 
 
 def test_a_promotion_emerges_and_later_fades():
-    miner, pair, sold = streamarm.Miner(6000, recent=1000), (("gin",), ("tonic",)), data.shop(9000)
+    miner, pair, sold = streamarm.Miner(6000, recent=1000, min_support="1%"), (("gin",), ("tonic",)), data.shop(9000)
     miner.update(sold[:6000])
     assert len(miner.show("emerging")) == len(miner.show("fading")) == 0
     for basket in sold[6000:8000:5]:
@@ -239,4 +239,6 @@ def test_a_promotion_emerges_and_later_fades():
     assert len(miner.show("emerging")) == 0
     [rule] = miner.show("fading").query(antecedent="gin", consequent="tonic", where="length=2")
     assert (rule.count, rule.recent_count, rule.earlier_count, rule.growth) == (400, 0, 400, 0)
-    assert list(streamarm.mine(sold[3000:], recent=1000, show="fading").query()) == list(miner.show("fading").query())
+    assert list(streamarm.mine(sold[3000:], "1%", recent=1000, show="fading").query()) == list(
+        miner.show("fading").query()
+    )

@@ -1,5 +1,7 @@
 """Public files, as they are, against totals that pyfim and exact fractions gave."""
 
+import re
+
 import pytest
 
 import streamarm
@@ -32,12 +34,12 @@ def test_a_path_gives_the_known_totals(name, support, confidence, baskets, items
 
 @pytest.mark.parametrize(
     ("name", "flags", "baskets", "rules"),
-    [("groceries.csv", (), 9835, 15), ("online_retail.csv.gz", COLUMNS, 20_728, 825)],
+    [("groceries.csv", (), 9835, 2306), ("online_retail.csv.gz", COLUMNS, 20_728, 2179)],
 )
 def test_send_gives_a_daemon_the_rules_that_mine_finds(start_daemon, name, flags, baskets, rules):
     mined = command("mine", dataset(name), *flags, "--format", "jsonl")
-    assert f"{rules} rules from {baskets:,} baskets" in mined.err
-    daemon = start_daemon("--window", "all")
+    assert f"{rules:,} rules from {baskets:,} baskets" in mined.err
+    daemon = start_daemon("--window", "all", *re.search("from the data: (.*)", mined.err)[1].split())
     sent = command("send", dataset(name), *flags, "--to", daemon.url)
     assert f"{baskets:,} events accepted ({baskets:,} counted)" in sent.err
     assert daemon.rules() == oracle.as_rules(mined.rows)

@@ -25,9 +25,9 @@ def daemon(tmp_path_factory):
 
 
 def test_a_daemon_shows_names_and_points_out_an_item_in_every_basket(start_daemon, tmp_path):
-    daemon = start_daemon("--catalogue", saved(tmp_path, CATALOGUE))
+    daemon = start_daemon("--min-count", 5, "--catalogue", saved(tmp_path, CATALOGUE))
     assert "200 events accepted" in command("send", "--to", daemon.url, stdin="007,bag\njam,bag\n" * 100).err
-    assert "Green tea => bag" in command("rules", "--url", daemon.url).out
+    assert "Green tea => bag" in command("rules", "--sort", "lift", "--url", daemon.url).out
     assert "bag: in nearly every basket; consider --exclude" in command("status", "--url", daemon.url).out
 
 

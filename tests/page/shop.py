@@ -12,6 +12,8 @@ BASKETS = [
     *[["milk"]] * 45,
 ]
 BY_LIFT = ["tonic → gin", "gin → tonic", "butter → bread", "bread → butter"]
+OVERVIEW = ["tonic → gin", "butter → bread"]
+GIVEN = "--min-count", "5"
 MARKUP = ["<img src=x onerror=alert(1)>", "</script><b>&amp;", '<a href="x">=1,"2"</a>']
 
 

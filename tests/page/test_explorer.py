@@ -6,7 +6,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.shop import BASKETS, BY_LIFT, MARKUP, exported, figure, point_at, rules_on
+import streamarm
+from tests.page.shop import BASKETS, BY_LIFT, GIVEN, MARKUP, OVERVIEW, exported, figure, point_at, rules_on
 from tests.support.servers import Daemon, cli
 
 
@@ -21,9 +22,9 @@ def report_of(baskets, folder, *flags):
 def url(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "report":
-        yield report_of(BASKETS, folder)
+        yield report_of(BASKETS, folder, *GIVEN)
         return
-    with Daemon(folder) as daemon:
+    with Daemon(folder, *GIVEN) as daemon:
         daemon.post(BASKETS)
         daemon.get("status")
         yield daemon.url + "/"
@@ -31,6 +32,12 @@ def url(request, tmp_path_factory):
 
 def test_filters_and_order_live_in_the_url_and_shape_the_export(visit, url):
     page = visit(url)
+    expect(rules_on(page)).to_have_text(OVERVIEW)
+    assert len(exported(page)) == 4
+    page.get_by_label("Confidence ≥").fill("90")
+    expect(rules_on(page)).to_have_text(OVERVIEW[:1])
+    page.get_by_label("Confidence ≥").clear()
+    page.get_by_role("button", name="Lift").click()
     expect(rules_on(page)).to_have_text(BY_LIFT)
     expect(page.locator("#rows tr").nth(1).locator("td")).to_have_text(["gin → tonic", "8", "8.0%", "80%", "10.0"])
     expect(figure(page, "Baskets")).to_have_text("100")
@@ -64,7 +71,7 @@ def test_filters_and_order_live_in_the_url_and_shape_the_export(visit, url):
 
 
 def test_a_rule_is_chosen_by_keyboard_or_in_a_picture(visit, url):
-    page = visit(url)
+    page = visit(f"{url}?sort=lift")
     expect(rules_on(page)).to_have_text(BY_LIFT)
     page.keyboard.press("/")
     expect(page.get_by_label("Search")).to_be_focused()
@@ -116,7 +123,7 @@ def test_markup_in_names_stays_text(start_daemon, visit, tmp_path, kind):
     if kind == "report":
         page = visit(report_of(baskets, tmp_path))
     else:
-        daemon = start_daemon()
+        daemon = start_daemon(*GIVEN)
         daemon.post(baskets)
         page = visit(daemon.url)
         page.get_by_label("Item", exact=True).fill(MARKUP[0])
@@ -136,7 +143,7 @@ def test_markup_in_names_stays_text(start_daemon, visit, tmp_path, kind):
 
 
 def test_a_report_of_too_many_rules_says_what_it_holds(visit, tmp_path):
-    page = visit(report_of([list("abcdefghij"), ["z"]], tmp_path))
+    page = visit(report_of([list("abcdefghij"), ["z"]], tmp_path, "--min-count", "1") + "?sort=lift")
     expect(figure(page, "Rules")).to_have_text(f"{3**10 - 2**11 + 1:,}")
     expect(page.locator("#notice")).to_contain_text("holds the 20,000 rules")
     page.get_by_role("button", name="Next").click()
@@ -146,3 +153,12 @@ def test_a_report_of_too_many_rules_says_what_it_holds(visit, tmp_path):
 def test_a_report_of_no_rules_says_so(visit, tmp_path):
     page = visit(report_of([["milk"], ["tea"]], tmp_path))
     expect(page.locator("#no-rules")).to_have_text("No rule matches. A rule needs 1 basket with all its items.")
+
+
+def test_a_notebook_shows_the_report_in_a_frame(visit, tmp_path):
+    shown = streamarm.report(streamarm.mine([*BASKETS, *[[MARKUP[2], "milk"]] * 5], min_count=5))._repr_html_()
+    (tmp_path / "notebook.html").write_text(f'<meta charset="utf-8">{shown}')
+    frame = visit((tmp_path / "notebook.html").as_uri()).frame_locator("iframe")
+    expect(frame.locator("#scatter .point")).to_have_count(3)
+    frame.get_by_label("Search").fill("gin")
+    expect(rules_on(frame)).to_have_text(OVERVIEW[:1])

@@ -4,7 +4,7 @@ import shlex
 
 from playwright.sync_api import expect
 
-from tests.page.shop import BASKETS, BY_LIFT, exported, figure, rules_on
+from tests.page.shop import BASKETS, GIVEN, OVERVIEW, exported, figure, rules_on
 
 PROMOTION = [["cream", "strawberries"]] * 6
 
@@ -15,7 +15,7 @@ def add_to_cart(page, item):
 
 
 def test_from_the_first_basket_to_a_promotion_that_comes_and_goes(start_daemon, visit):
-    daemon = start_daemon("--window", "106", "--history-every", "100ms", "--full-pass-every", "200ms")
+    daemon = start_daemon(*GIVEN, "--window", "106", "--history-every", "100ms", "--full-pass-every", "200ms")
     page = visit(daemon.url)
     expect(page.get_by_text("No baskets yet")).to_be_visible()
     _, address, _, body = shlex.split(page.locator("#first-basket").inner_text())
@@ -25,18 +25,18 @@ def test_from_the_first_basket_to_a_promotion_that_comes_and_goes(start_daemon, 
     daemon.post(BASKETS)
     expect(figure(page, "Baskets")).to_have_text("101")
     daemon.post(PROMOTION)
-    expect(rules_on(page).first).to_have_text("cream → strawberries")
+    expect(rules_on(page).filter(has_text="cream → strawberries")).to_have_count(1)
     expect(page.locator("#news .added", has_text="cream → strawberries")).to_have_count(1)
     expect(figure(page, "Last full pass")).to_have_text("agreed")
     expect(figure(page, "Lag")).to_have_text("0")
-    rules_on(page).first.click()
+    rules_on(page).filter(has_text="cream").click()
     expect(page.locator("#since")).to_contain_text("Strong since")
 
     page.get_by_role("button", name="Pause").click()
     daemon.post([["cream"]] * 50 + [["strawberries"]] * 50)
     daemon.get("status")
     expect(page.locator("#connection")).to_have_text("paused")
-    expect(rules_on(page)).to_have_count(6)
+    expect(rules_on(page)).to_have_count(3)
     page.get_by_role("button", name="Pause").click()
     expect(rules_on(page)).to_have_count(0)
     expect(page.locator("#news .removed", has_text="cream → strawberries")).to_have_count(1)
@@ -47,7 +47,7 @@ def test_from_the_first_basket_to_a_promotion_that_comes_and_goes(start_daemon, 
 
 
 def test_the_token_and_a_restart(start_daemon, visit):
-    daemon = start_daemon(env={"STREAMARM_TOKEN": "open sesame"})
+    daemon = start_daemon(*GIVEN, env={"STREAMARM_TOKEN": "open sesame"})
     daemon.post(BASKETS)
     page = visit(daemon.url, excusing=["401", "503", "net::ERR_"])
     for token in ("guess", "open sesame"):
@@ -56,7 +56,7 @@ def test_the_token_and_a_restart(start_daemon, visit):
         expect(page.locator("#explorer")).to_be_hidden()
         page.get_by_label("STREAMARM_TOKEN").fill(token)
         page.keyboard.press("Enter")
-    expect(rules_on(page)).to_have_text(BY_LIFT)
+    expect(rules_on(page)).to_have_text(OVERVIEW)
     page.reload()
     expect(page.locator("#news .added")).to_have_count(4)
     assert len(exported(page)) == 4
@@ -67,7 +67,7 @@ def test_the_token_and_a_restart(start_daemon, visit):
     expect(page.locator("#notice")).to_contain_text("may be out of date")
     daemon.start()
     daemon.post(PROMOTION)
-    expect(rules_on(page).first).to_have_text("cream → strawberries")
+    expect(rules_on(page).filter(has_text="cream → strawberries")).to_have_count(1)
     expect(page.locator("#news .added")).to_have_count(6)
     expect(page.locator("#connection")).to_have_text("live")
     expect(page.locator("#notice")).to_be_hidden()
@@ -75,36 +75,43 @@ def test_the_token_and_a_restart(start_daemon, visit):
 
 def test_the_cart_and_the_news_use_the_catalogue(start_daemon, visit, tmp_path):
     (tmp_path / "products.csv").write_text("sku,name\ngin,Dry Gin\ntonic,Tonic Water\ncream,Double Cream\n")
-    daemon = start_daemon("--catalogue", "products.csv")
+    daemon = start_daemon(*GIVEN, "--catalogue", "products.csv")
     daemon.post(BASKETS)
     page = visit(daemon.url)
     add_to_cart(page, "dry gin")
-    expect(page.locator("#advice li")).to_have_text(["Tonic Water80% of baskets with Dry Gin"])
+    expect(page.locator("#advice li")).to_have_text(
+        [
+            "Tonic Water80% of baskets with Dry Gin",
+            "milk45% of all baskets",
+            "bread40% of all baskets",
+            "butter25% of all baskets",
+        ]
+    )
     add_to_cart(page, "bread")
-    expect(page.locator("#advice b")).to_have_text(["Tonic Water", "butter"])
+    expect(page.locator("#advice b")).to_have_text(["butter", "Tonic Water", "milk"])
     page.get_by_label("Search").fill("bread")
     expect(page).to_have_url(re.compile("cart=gin&cart=bread&search=bread"))
     page.reload()
     page.get_by_role("button", name="Remove Dry Gin").click()
-    expect(page.locator("#advice b")).to_have_text(["butter"])
+    expect(page.locator("#advice b")).to_have_text(["butter", "milk", "Dry Gin", "Tonic Water"])
     expect(page.locator("#news .added")).to_have_count(4)
     daemon.post(PROMOTION)
     expect(page.locator("#news")).to_contain_text("Double Cream → strawberries")
 
 
 def test_views_members_and_other_tables(start_daemon, visit, tmp_path):
-    views = '[views.stores]\nsplit_by = "store"\n[views.tight]\nmax_rules = 2\n'
+    views = '[views.stores]\nsplit_by = "store"\nmin_count = 5\n[views.tight]\nmin_count = 5\nmax_rules = 2\n'
     (tmp_path / "streamarm.toml").write_text(views)
-    daemon = start_daemon("--substitutes", "--window", "1000", "--recent", "30")
+    daemon = start_daemon(*GIVEN, "--substitutes", "--window", "1000", "--recent", "30")
     daemon.post([{"items": items, "attrs": {"store": "north"}} for items in BASKETS])
     daemon.post([{"items": items, "attrs": {"store": "south & east"}} for items in PROMOTION * 5])
     daemon.get("status", view="stores/north")
     page = visit(f"{daemon.url}/?view=stores/north", excusing=["404", "400"])
     picker = page.get_by_label("View")
-    expect(rules_on(page)).to_have_text(BY_LIFT)
+    expect(rules_on(page)).to_have_text(OVERVIEW)
     expect(picker.locator("option")).to_have_text(["default", "stores", "stores/north", "stores/south & east", "tight"])
     picker.select_option("stores/south & east")
-    expect(rules_on(page)).to_have_text(["cream → strawberries", "strawberries → cream"])
+    expect(rules_on(page)).to_have_text(["cream → strawberries"])
     expect(page.locator("#news .added")).to_have_count(2)
     picker.select_option("tight")
     expect(figure(page, "Budget")).to_have_text("limited")
@@ -112,7 +119,7 @@ def test_views_members_and_other_tables(start_daemon, visit, tmp_path):
 
     page.goto(f"{daemon.url}/?view=gone&page=99")
     expect(page.locator("#refusal")).to_contain_text("there is no view 'gone'")
-    expect(rules_on(page)).to_have_count(6)
+    expect(rules_on(page)).to_have_count(3)
     page.get_by_label("Show").select_option("emerging")
     expect(rules_on(page)).to_have_count(2)
     expect(page.locator("#cells td")).to_have_text(["30", "0", "0", "0"])
@@ -125,7 +132,7 @@ def test_with_over_100000_rules_the_page_loads_and_draws_only_a_few(start_daemon
     daemon = start_daemon("--min-count", "1", "--history-every", "100ms")
     large, total = [f"item {letter}" for letter in "abcdefghijk"], 3**11 - 2**12 + 1
     daemon.post([["tea"]])
-    page = visit(daemon.url)
+    page = visit(f"{daemon.url}/?sort=lift")
     expect(page.locator("#news")).to_contain_text("will show here")
     daemon.post([large])
     expect(page.locator("#total")).to_have_text(f"{total:,}")
@@ -139,7 +146,7 @@ def test_with_over_100000_rules_the_page_loads_and_draws_only_a_few(start_daemon
     assert max(size for name, size in sizes if "/v1/" in name) < 300_000
     assert page.locator("*").count() < 2000
 
-    page.goto(f"{daemon.url}/?page=10000")
+    page.goto(f"{daemon.url}/?page=10000&sort=lift")
     wanted = daemon.get("rules", offset=120_000, limit=1)["rules"][0]
     key = json.loads(page.locator("#rows tr").first.get_attribute("data-key"))
     assert [side for side, _ in key] == [wanted["antecedent"], wanted["consequent"]]

@@ -1,10 +1,10 @@
-"""GET /v1/rules, /v1/itemsets and /v1/recommend."""
+"""GET /v1/rules and /v1/itemsets."""
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice
-from typing import Annotated, Literal, TypedDict, TypeVar, cast
+from typing import Annotated, Literal, NotRequired, TypeVar, cast
 
 import msgspec
 from aiohttp import web
@@ -17,8 +17,8 @@ from streamarm.roles.api.views import Views
 from streamarm.roles.http.responses import hang_up
 from streamarm.rules.chosen import MOST_LISTED, Chosen
 from streamarm.rules.itemsets import Itemset, Itemsets
-from streamarm.rules.query import Natural, Query, Texts
-from streamarm.rules.recommend import Recommendation
+from streamarm.rules.overview import OVERVIEW
+from streamarm.rules.query import Natural, Query, Texts, unknown_items
 from streamarm.rules.rule_table import Rule
 from streamarm.rules.ruleset import Rules
 from streamarm.views.spec import DEFAULT_VIEW
@@ -26,6 +26,7 @@ from streamarm.views.spec import DEFAULT_VIEW
 ROWS_ON_THE_LOOP = 1000
 # Once a query of the same needs has built its indexes and measures; and before that.
 RULES_FILTERED_ON_THE_LOOP, RULES_INDEXED_ON_THE_LOOP = 300_000, 2000
+RULES_OVERVIEWED_LIGHTLY = 10_000
 MAX_SHARED = 256
 Value = TypeVar("Value")
 Show = Literal["strong", "substitutes", "emerging", "fading"]
@@ -48,6 +49,8 @@ class Selection(Query, frozen=True):
     def chosen_in(self, version: Version, views: Views) -> tuple[int, Chosen]:
         """How many rules match, and the page of them."""
         matches = self.matches_in(version, views)
+        if self.sort == OVERVIEW:
+            return len(matches), Chosen(self.page(matches, self.show))
         sort = matches.checked(self.sort_for(self.show))
         is_long = not 0 < self.limit <= MOST_LISTED - self.offset or sort in matches.index.orders
         order = matches.order(sort) if is_long and len(matches) > MOST_LISTED else None
@@ -68,27 +71,16 @@ class ItemsetsQuery(Read, frozen=True):
     format: Literal["json", "csv"] = "json"
 
 
-class CartQuery(Read, frozen=True):
-    item: tuple[str, ...] = ()
-    attr: Texts = ()
-    sort: str = "confidence"
-    limit: Natural = 10
-    significant: float | None = None
-
-
 class RulePage(Header):
     total: int
+    unknown: NotRequired[dict[str, str | None]]
     rules: list[Rule]
 
 
 class ItemsetPage(Header):
     total: int
+    unknown: NotRequired[dict[str, str | None]]
     itemsets: list[Itemset]
-
-
-class Advice(TypedDict):
-    version: int
-    recommendations: list[Recommendation]
 
 
 def shared(version: Version, key: Hashable, make: Callable[[], Value]) -> Value:
@@ -109,7 +101,9 @@ async def get_rules(
 ) -> Annotated[web.StreamResponse, RulePage, "text/csv"]:
     """Query rules."""
     version = await latest(views, query)
-    needs = query.show, query.needs()
+    needs = (
+        None if query.sort == OVERVIEW and _size(version) > RULES_OVERVIEWED_LIGHTLY else (query.show, query.needs())
+    )
     return await _page(views, request, query, version, needs, partial(query.chosen_in, version, views))
 
 
@@ -127,19 +121,6 @@ async def get_itemsets(
     return await _page(views, request, query, version, "itemsets" if query.kind == "all" else None, select)
 
 
-async def get_recommendations(views: Views, _request: web.Request, query: CartQuery) -> Advice:
-    """Recommend for a cart."""
-    version = await latest(views, query)
-
-    def offers() -> list[Recommendation]:
-        rules = version.result.rules.with_catalogue(views.catalogue)
-        rules = rules if query.significant is None else Query.parse({"significant": query.significant}).matches(rules)
-        return rules.recommend(query.item, query.limit, sort=query.sort, attrs=query.attr)
-
-    needs = ("offers", query.sort) if query.significant is None else None
-    return {"version": version.number, "recommendations": await _computed(views, version, needs, offers)}
-
-
 async def _page(
     views: Views,
     request: web.Request,
@@ -153,11 +134,14 @@ async def _page(
         if query.format == "csv":
             return csv_chunks(chosen.empty, chosen.chunks())
         header = {**version.header, "baskets": chosen.empty.sets.baskets, "total": total}
+        asked, known = query.items if isinstance(query, Query) else query.item, chosen.empty.sets.items_by_text
+        if unknown := unknown_items(asked, known, views.catalogue):
+            header["unknown"] = unknown
         return document(header, {"rules" if isinstance(query, RulesQuery) else "itemsets": chosen})
 
     headers = {"Content-Type": "application/json" if query.format == "json" else "text/csv; charset=utf-8"}
     if min(query.limit or _size(version), _size(version)) <= ROWS_ON_THE_LOOP:
-        return web.Response(body=await _computed(views, version, needs, lambda: b"".join(encoded())), headers=headers)
+        return web.Response(body=await computed(views, version, needs, lambda: b"".join(encoded())), headers=headers)
     with views.readers.admitted():
         pieces, response = await views.readers.run(encoded), web.StreamResponse(headers=headers)
         # The first pieces hold the first rows, and so show any fault in the query while it can still be answered.
@@ -170,7 +154,7 @@ async def _page(
     return response
 
 
-async def _computed(views: Views, version: Version, needs: Hashable, work: Callable[[], Value]) -> Value:
+async def computed(views: Views, version: Version, needs: Hashable, work: Callable[[], Value]) -> Value:
     """On the event loop only if it is quick. Work whose `needs` are None is as slow each time as the first."""
     size = _size(version)
     is_heavy = needs is None or size > RULES_FILTERED_ON_THE_LOOP

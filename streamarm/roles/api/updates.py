@@ -26,6 +26,7 @@ from streamarm.roles.api.views import Views
 from streamarm.roles.http.responses import hang_up, write_chunks
 from streamarm.rules.chosen import MOST_LISTED, Chosen
 from streamarm.rules.delta import delta, matching
+from streamarm.rules.overview import OVERVIEW
 
 HEARTBEAT_SECONDS = 10
 # An update is small up to so many rules, or as a stored delta up to so many bytes.
@@ -194,6 +195,7 @@ def _compared(old: Chosen, new: Chosen, version: Version, old_id: str, query: Se
         place_of[table.which] = np.arange(len(table))
         places.append(place_of[rows])
     in_both, sort = (places[0] >= 0) & (places[1] >= 0), query.sort_for(query.show)
+    sort = "evidence" if sort == OVERVIEW else sort
     lists = delta(*tables, (places[0][in_both], places[1][in_both]))._asdict()
     return {key: Chosen(rules, rules.order(sort) if len(rules) > MOST_LISTED else None) for key, rules in lists.items()}
 

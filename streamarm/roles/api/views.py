@@ -10,6 +10,7 @@ from streamarm.log.inbox import Inbox
 from streamarm.log.offsets import Offsets
 from streamarm.publish.reader import ViewReader, advances, view_names
 from streamarm.roles.api.documents import Documents
+from streamarm.roles.api.offer_cache import OfferCaches
 from streamarm.roles.api.readers import Readers
 from streamarm.roles.api.view_cache import NoSuchView, ViewCache
 from streamarm.rules.catalogue import Catalogue
@@ -21,7 +22,7 @@ class Views:
     def __init__(self, client: redis.asyncio.Redis, keys: Keys, catalogue: Catalogue | None) -> None:
         self.catalogue, self.documents, self.readers = catalogue, Documents(), Readers()
         self._client, self._keys, self.inbox = client, keys, Inbox(client, keys)
-        self.offsets = Offsets(client, keys)
+        self.offsets, self.offers = Offsets(client, keys), OfferCaches(client, keys)
         self._views: dict[str, ViewCache] = {}
 
     async def names(self) -> list[str]:
@@ -46,6 +47,7 @@ class Views:
             self._wake(None)
 
     def close(self) -> None:
+        self.offers.close()
         for cache in self._views.values():
             cache.close()
 

@@ -99,7 +99,7 @@ async def send_digests(
 
 
 def _look(version: Version, digest: Digest, catalogue: Catalogue | None) -> _Look:
-    rules, count, confidence = version.result.rules, version.result.min_count, float(version.min_confidence)
+    rules, count, confidence = version.result.rules, version.result.min_count, float(version.result.min_confidence)
     rules = digest.query.matches(rules.with_catalogue(catalogue))
     # A count wanders by about its square root.
     is_clear = rules.column("count") >= count + 2 * math.sqrt(count)

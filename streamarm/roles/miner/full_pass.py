@@ -36,7 +36,7 @@ def full_pass(
     engine = Engine(view, event_log.start(), published, fits)
     replay(engine, event_log, position, keep_going)
     engine.settle()
-    budget = Budget(view, engine.window.size)
+    budget = Budget(view, engine.window.size, published.choice)
     constraints = budget.constraints(budget.step_of(published))
     try:
         truth = engine.dataset().frequent(constraints, algorithm_named(algorithm))

@@ -80,6 +80,10 @@ class Members:
         while self.due and time.monotonic() < deadline:
             self._publish(engine, *islice(self.due, 1))
 
+    def check_slides(self, members: Collection[str]) -> None:
+        for publisher in filter(None, map(self._publishers.get, members)):
+            publisher.slides.check()
+
     def let_go(self) -> bool:
         """Delete those that have been empty for a while. Return whether there were any."""
         gone = [name for name, at in self.parting.items() if time.monotonic() > at and name not in self.due]
@@ -115,7 +119,7 @@ class Members:
         self._publishers[member], result = publisher, publisher.result
         if member in self.due or result is None:
             result = engine.result_of(member, result, publisher.allowance.fits)
-        publisher.publish(Version.of(engine, result, publisher.number + 1, self._log.id, name), engine.position)
+        publisher.publish(Version.of(engine, result, publisher.number + 1, self._log.id, name), engine)
         self.due.pop(member, None)
         if result.rules.sets.baskets:
             self.parting.pop(member, None)

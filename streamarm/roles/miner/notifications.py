@@ -25,7 +25,9 @@ class Notifications:
         keys = self._keys
         while not until.is_set():
             with suppress(redis.RedisError), self._client.pubsub() as listener:
-                listener.subscribe(keys.log, keys.wanted, keys.definitions, keys.holder(self._process))
+                listener.subscribe(
+                    keys.log, keys.wanted, keys.slides_wanted, keys.definitions, keys.holder(self._process)
+                )
                 while not until.is_set():
                     if message := listener.get_message(timeout=1):
                         self._handle(message["type"], message["channel"].decode(), message["data"])
@@ -40,9 +42,11 @@ class Notifications:
         elif channel == self._keys.log:
             for run in list(self._runs.values()):
                 run.wake()
-        elif channel == self._keys.wanted:
+        elif channel in (self._keys.wanted, self._keys.slides_wanted):
             view, _, member = data.decode(errors="replace").partition("/")
             if wanted := self._runs.get(view):
+                if channel == self._keys.slides_wanted:
+                    wanted.wanted_slides.add(member)
                 wanted.hurry(member)
         else:
             self._on_change()

@@ -32,6 +32,8 @@ class Run:
         self.started, self.busy_since = time.monotonic(), math.inf
         self.is_stopping = self.maintains_log = False
         self.wanted_members: set[str] = set()
+        # The members whose slides a reader waits for; the empty name is the view itself.
+        self.wanted_slides: set[str] = set()
         self._woken, self._hurried = threading.Event(), threading.Event()
         self._turn_began, self._turn = 0.0, threading.Lock()
 

@@ -68,7 +68,7 @@ class ViewMiner:
         while not self._run.is_stopping:
             started, (end, is_urgent) = time.monotonic(), self._log.state()
             has_new_engine = self._finish_background()
-            if has_new_engine or end != self._engine.position or not has_published:
+            if self._hear_of_offers() or has_new_engine or end != self._engine.position or not has_published:
                 self._advance(end)
                 self._prepare(is_idle=False)
                 self._mine_members((time.monotonic() - started) * MEMBERS_SHARE)
@@ -80,6 +80,15 @@ class ViewMiner:
             self._do_chores(is_urgent=is_urgent)
             self._run.wait(URGENT_MAINTENANCE_SECONDS if is_urgent else self._seconds_to_rest(), not_before)
         self._checkpoint()
+
+    def _hear_of_offers(self) -> bool:
+        """Return whether a reader waits for the slides of the whole view."""
+        wanted = {self._run.wanted_slides.pop() for _ in range(len(self._run.wanted_slides))}
+        self._members.check_slides(wanted)
+        self._run.wanted_members |= wanted - {""}
+        if "" in wanted:
+            self._publisher.slides.check()
+        return "" in wanted
 
     def _seconds_to_rest(self) -> float | None:
         """None if nothing is left to do until the next event."""
@@ -168,7 +177,7 @@ class ViewMiner:
         self._status["candidates"] = engine.itemsets.states()._asdict()
         add_to(self._status["work"], engine.itemsets.work)
         engine.itemsets.work.clear()
-        self._publisher.publish(version, engine.position, members_due=len(self._members.due))
+        self._publisher.publish(version, engine, members_due=len(self._members.due))
         self._is_status_stale = False
         if self._oldest_arrival_us:
             metrics.LATENCY_SECONDS.labels(self._name).observe(max(now_us() - self._oldest_arrival_us, 0) / SECOND_US)
@@ -228,6 +237,8 @@ class ViewMiner:
             return False
         report, fresh = finished
         replay(fresh, self._log, self._engine.position, self._run.keep_going)
+        if not report["mismatches"]:
+            fresh.take_over_from(self._engine)
         self._engine, self._status["last_full_pass"] = fresh, report
         self._status["full_passes"] += 1
         self._status["mismatches"] += (wrong := report["mismatches"])

@@ -1,0 +1,19 @@
+"""What a name that is not known may have meant."""
+
+from collections.abc import Collection, Mapping
+
+LEAST_LIKENESS = 60
+
+
+def nearest(text: str, names: Collection[str] | Mapping[str, str]) -> str | None:
+    """A mapping gives each name another spelling, by which it is found."""
+    from rapidfuzz import fuzz, process, utils
+
+    found = process.extractOne(
+        text, names, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=LEAST_LIKENESS
+    )
+    return None if found is None else str(found[2] if isinstance(names, Mapping) else found[0])
+
+
+def perhaps(name: str | None) -> str:
+    return f"; did you mean {name!r}?" if name else ""
