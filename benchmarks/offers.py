@@ -101,28 +101,19 @@ def serving():
 
 
 def cost():
-    """Two daemons in turns. One has been asked for offers, and so keeps their counts."""
-    size, flags = 10**6, ("--window", 10**6, "--min-support", SUPPORT)
-    baskets, ingest, fresh = retail_like(5 * size), ([], []), ([], [])
-    with warm_daemon(*flags) as plain, warm_daemon(*flags) as offering:
-        for first in range(0, len(baskets), size):
-            batches = bodies(baskets[first : first + size], first_id=first)
-            for at, daemon in enumerate((plain, offering)):
-                ingest[at].append(sustained(daemon, batches[:80]))
-                fresh[at].extend(timed(lambda: (post(daemon, body), daemon.get("rules")))[0] for body in batches[80:])  # noqa: B023
-                offering.get("recommend")
-    without, with_offers = (sum(each[1:]) for each in ingest)
-    total, ratio = 4 * 800_000, f"{times(with_offers / without)} as long"
-    yield Row(
-        "Ingest with offers, window 1M",
-        rate(total, with_offers),
-        f"without {rate(total, without)}",
-        ratio,
-        "at most 1.25x",
-    )
-    without, with_offers = (each[20:] for each in fresh)
-    ratio, beside = f"{times(np.median(with_offers) / np.median(without))} as long", f"without {spread(without)}"
-    yield Row("10,000 baskets to fresh rules, with offers", spread(with_offers), beside, ratio, "at most 1.25x")
+    """Each run is long enough to hold several rounds of counting."""
+    size, total, flags = 10**6, 8 * 10**6, ("--window", 10**6, "--min-support", SUPPORT)
+    batches, ingest, fresh = bodies(retail_like(size + total + 3 * size)), [], []
+    for has_offers in (False, True):
+        with warm_daemon(*flags) as daemon:
+            sustained(daemon, batches[:100])
+            daemon.get("recommend" if has_offers else "rules")
+            ingest.append(sustained(daemon, batches[100:900]))
+            fresh.append([timed(lambda: (post(daemon, body), daemon.get("rules")))[0] for body in batches[900:]])  # noqa: B023
+    beside, ratio = f"without {rate(total, ingest[0])}", f"{times(ingest[1] / ingest[0])} as long"
+    yield Row("Ingest with offers, window 1M", rate(total, ingest[1]), beside, ratio, "at most 1.25x")
+    beside, ratio = f"without {spread(fresh[0])}", f"{times(np.median(fresh[1]) / np.median(fresh[0]))} as long"
+    yield Row("10,000 baskets to fresh rules, with offers", spread(fresh[1]), beside, ratio, "at most 1.25x")
 
 
 def thresholds():

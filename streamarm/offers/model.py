@@ -94,7 +94,7 @@ class PairModel:
         self._ties = np.append(self._ties, [xxh32_intdigest(text_of(name).encode()) / 2**32 for name in new])
 
     def _line_weight(self) -> float:
-        counts, weights = self._own[:, self._is_product].sum(axis=1).tolist()
+        counts, weights = (self._own * self._is_product).sum(axis=1).tolist()
         return float(weights / counts) if counts else 1.0
 
     def _offers(self) -> Offers:

@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from itertools import islice, repeat
+from typing import Any, cast
 
 import numpy as np
+from msgspec.structs import astuple
 
 from streamarm.arrays import ABSENT, Floats, Int32s, Int64s
 from streamarm.errors import InputError
-from streamarm.mining.pair_rows import SHORTLIST, PairRows
+from streamarm.mining.pair_rows import PairRows
 from streamarm.offers.ease import Ease
 from streamarm.offers.scoring import Terms, evidence, scored
 from streamarm.rules.catalogue import Catalogue
-from streamarm.rules.names import ATTRIBUTE, PRODUCT, TAXONOMY, Name, Tag, kind_of, text_of
+from streamarm.rules.names import ATTRIBUTE, PRODUCT, TAXONOMY, Name, Tag, text_of
 from streamarm.rules.recommend import Recommendation, offerable, products_in
 from streamarm.rules.rule_table import Rule
 from streamarm.rules.table import row_type
 from streamarm.views.spec import ViewSpec
+
+CELLS_READ_WHOLE = 4000
 
 # Scores, and rows as `evidence` gives them.
 _Found = Iterator[tuple[float, list[int]]]
@@ -67,10 +70,11 @@ class Offers:
         products, limit = products_in(cart), limit or len(self.commonest)
         is_wanted = offerable(self.shop.view.never_offer, exclude, among, self.shop.groups)
         taken, offers = set(products), list[Recommendation]()
+        # Only products are partners.
+        products_of = cast("Sequence[str]", self.names)
 
         def is_allowed(item: int) -> bool:
-            name = self.names[item]
-            return name not in taken and is_wanted(text_of(name))
+            return (name := products_of[item]) not in taken and is_wanted(name)
 
         for source, found in self._sources(products, attrs, limit, is_allowed):
             for score, numbers in islice(found, limit - len(offers)):
@@ -81,8 +85,10 @@ class Offers:
                 break
         return offers
 
-    def unknown(self, cart: Iterable[str]) -> list[str]:
+    def unknown(self, cart: Sequence[str]) -> list[str]:
         """Neither in the window nor in the catalogue."""
+        if np.count_nonzero(self.counts[self.ids(cart)]) == len(cart):
+            return []
         listed, total = self.shop.groups.rows if self.shop.groups else (), len(self.counts)
         return [
             name
@@ -90,25 +96,22 @@ class Offers:
             if not ((item := self.id_of.get(name, total)) < total and self.counts.item(item)) and name not in listed
         ]
 
-    def ids(self, names: Iterable[Name | None]) -> Int64s:
+    def ids(self, names: Iterable[Name]) -> Int64s:
         total = len(self.counts)
-        found = (self.id_of.get(name, total) for name in names if name is not None)
-        return np.array([item for item in found if item < total], np.int64)
+        return np.array([item for item in map(self.id_of.get, names, repeat(total)) if item < total], np.int64)
 
     def _sources(
         self, products: list[str], attrs: Iterable[str], limit: int, is_allowed: Callable[[int], bool]
     ) -> Iterator[tuple[str, _Found]]:
-        tags = [Tag(text, ATTRIBUTE, text.partition("=")[0]) for text in sorted(set(attrs))]
+        tags = [Tag(text, ATTRIBUTE, text.partition("=")[0]) for text in sorted(set(attrs))] if attrs else []
         yield "pair", self._partners(self.ids([*products, *tags]), limit, is_allowed)
-        categories = dict.fromkeys(map(self.shop.category_of, products))
+        categories = dict.fromkeys(filter(None, map(self.shop.category_of, products)))
         yield "category", self._partners(self.ids(categories), limit, is_allowed)
         yield "popular", self._popular(is_allowed)
 
     def _partners(self, leads: Int64s, limit: int, is_allowed: Callable[[int], bool]) -> _Found:
-        """The shortlists nearly always do."""
-        for is_thorough in (False, True):
-            if is_thorough and self.rows.sizes[leads].max(initial=0) <= SHORTLIST:
-                return
+        """Long rows are read whole only if their shortlists do not fill the places."""
+        for is_thorough in (True,) if sum(self.rows.sizes[leads].tolist()) <= CELLS_READ_WHOLE else (False, True):
             for items, scores in _best_first(
                 *scored(self.rows, self.ease, self.terms, leads, is_thorough=is_thorough), limit
             ):
@@ -126,17 +129,24 @@ class Offers:
     def _offer(
         self, source: str, score: float, item: int, lead: int, both: int, left: int, right: int
     ) -> Recommendation:
-        product, catalogue, total = text_of(self.names[item]), self.shop.catalogue, self.baskets
-        leader = None if lead == ABSENT else self.names[lead]
-        sides = {"antecedent": () if leader is None else (text_of(leader),), "consequent": (product,)}
-        numbers = both, left, right, both / total, both / left, both * total / (left * right)
-        more: dict[str, Any] = {}
-        if isinstance(leader, Tag):
-            more = {"antecedent_kinds": (kind_of(leader),), "consequent_kinds": (PRODUCT,)}
-        if catalogue:
-            more |= {key: column[0] for key, column in catalogue.about({k: [v] for k, v in sides.items()}).items()}
-        kind: Any = row_type(Rule, (*Rule.__struct_fields__, *more)) if more else Rule
-        return Recommendation.of(kind(*sides.values(), *numbers, *more.values()), catalogue, max(score, 0.0), source)
+        catalogue, total = self.shop.catalogue, self.baskets
+        leader, consequent = None if lead == ABSENT else self.names[lead], (text_of(self.names[item]),)
+        antecedent = () if leader is None else (text_of(leader),)
+        rule = Rule(antecedent, consequent, both, left, right, both / total, both / left, both * total / (left * right))
+        if catalogue or isinstance(leader, Tag):
+            rule = _described(rule, leader, catalogue)
+        return Recommendation.of(rule, catalogue, max(score, 0.0), source)
+
+
+def _described(rule: Rule, leader: Name | None, catalogue: Catalogue | None) -> Rule:
+    """With the further fields that a table's rules have."""
+    more: dict[str, Any] = {}
+    if isinstance(leader, Tag):
+        more = {"antecedent_kinds": (leader.kind,), "consequent_kinds": (PRODUCT,)}
+    if catalogue:
+        columns = catalogue.about({"antecedent": [rule.antecedent], "consequent": [rule.consequent]})
+        more |= {key: column[0] for key, column in columns.items()}
+    return cast(Rule, row_type(Rule, (*Rule.__struct_fields__, *more))(*astuple(rule), *more.values()))
 
 
 def _best_first(items: Int32s, scores: Floats, first: int) -> Iterator[tuple[Int32s, Floats]]:

@@ -44,6 +44,7 @@ PROBED_PAIRS = 1000
 MAX_PROBED_ITEMSETS, MAX_PROBED_RULES = 150_000, 1_000_000
 # Hysteresis: a choice stands while it has at most so many times the target, and this share of the best one's worth.
 SLACK, SHARE_OF_BEST = 3, 0.5
+CHEAP_ITEMSETS = 20_000
 
 _Cell = tuple[int, int, int]
 
@@ -102,12 +103,15 @@ class _Chooser:
         self.mined: tuple[Constraints, Frequent] | None = None
 
     def choose(self, standing: Choice | None) -> Choice:
-        row = self._first_row()
+        row = first_row = self._first_row()
         if standing and standing.min_count in COUNTS:
             row = min(row, max(COUNTS.index(standing.min_count), self._lowest))
         while (rules := self._probe(row, self._lengths[1])) is None:
             row = self._lowest = row + 3
         has_habits = not self._is_testable or beats_chance(rules.frequent, self._crowding) or self._has_rare_habits(row)
+        if not has_habits:
+            # A lower count would only cost more.
+            self._trusted = first_row
         grid = self._grid(rules, row, self._lengths[1], has_habits)
         while has_habits and row > self._lowest and self._is_scarce(grid, self._best(grid, row)):
             # Where the longer rules are too many to go on with, the pairs alone may do.
@@ -117,7 +121,12 @@ class _Chooser:
                 break
             row, grid = lower, self._grid(rules, lower, length, has_habits).with_upper_rows(grid)
         best = self._best(grid, row)
-        if standing and (cell := self._cell_of(standing, row)) and self._stands(grid, cell, best):
+        if (
+            standing
+            and (cell := self._cell_of(standing, row))
+            and self._stands(grid, cell, best)
+            and not self._is_wasteful(row + cell[0], row + best[0])
+        ):
             return standing
         return Choice(COUNTS[row + best[0]], self._confidences[best[1]], self._lengths[best[2]])
 
@@ -182,6 +191,12 @@ class _Chooser:
         if column is None or choice.max_length not in self._lengths:
             return None
         return COUNTS.index(choice.min_count) - row, column, int(choice.max_length == self._lengths[1])
+
+    def _is_wasteful(self, row: int, best_row: int) -> bool:
+        """Whether a count keeps far more itemsets than the best one needs."""
+        assert self.mined
+        ours, needed = (int((self.mined[1].counts >= self._counts[each]).sum()) for each in (row, best_row))
+        return ours > max(SLACK * needed, CHEAP_ITEMSETS)
 
     def _stands(self, grid: Grid, cell: _Cell, best: _Cell) -> bool:
         if cell[0] >= len(grid.totals) or grid.totals[cell] > min(SLACK * self._target, self._sample.view.max_rules):

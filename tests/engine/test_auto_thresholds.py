@@ -132,3 +132,12 @@ def test_each_member_gets_its_own_and_a_restart_keeps_them(start_daemon):
     daemon.stop()
     daemon.start()
     assert {view: daemon.get("rules", limit=0, view=view) for view in views} == before
+
+
+def test_a_count_that_was_chosen_early_does_not_stay_low_for_nothing():
+    random, weights = np.random.default_rng(0), 1 / np.arange(5, 20_005)
+    miner, baskets = Miner(), random.choice(20_000, (160_000, 12), p=weights / weights.sum()).tolist()
+    for start in range(0, len(baskets), 5000):
+        miner.update(baskets[start : start + 5000])
+    assert len(miner.rules) <= 5
+    assert len(miner.itemsets) < 40_000

@@ -23,8 +23,8 @@ from streamarm.store.keys import Keys
 from streamarm.store.packing import unpack
 from streamarm.views.spec import ViewSpec
 
-# While ingest is busier than this, counting takes at most this share of the time, unless a reader waits.
-BUSY_EVENTS_PER_SECOND, DUTY = 10_000, 0.1
+# Unless a reader waits, counting rests so as to take this share of the time: briefly, or for long while ingest is busy.
+DUTY, REST_SECONDS, BUSY_REST_SECONDS, BUSY_EVENTS_PER_SECOND = 0.1, 0.15, 10, 10_000
 MAX_CACHED_BYTES = 1 << 30
 POLL_SECONDS = 0.25
 
@@ -44,7 +44,7 @@ class OfferCaches:
     def __init__(self, client: redis.asyncio.Redis, keys: Keys) -> None:
         self._client, self._keys = client, keys
         self._caches: dict[str, OfferCache] = {}
-        self._thread, self._paid_off_at = ThreadPoolExecutor(1, "pairs"), 0.0
+        self._thread = ThreadPoolExecutor(1, "pairs")
 
     def of(self, view: ViewCache, catalogue: Catalogue | None) -> "OfferCache":
         name = view.reader.name
@@ -56,21 +56,8 @@ class OfferCaches:
         self._caches[name] = cache
         return cache
 
-    async def run(self, work: Callable[[], Value], *, is_charged: bool) -> Value:
-        def timed() -> Value:
-            started = time.monotonic()
-            value = work()
-            self._paid_off_at = max(self._paid_off_at, started) + is_charged * (time.monotonic() - started) / DUTY
-            return value
-
-        return await asyncio.get_running_loop().run_in_executor(self._thread, timed)
-
-    @property
-    def has_had_its_share(self) -> bool:
-        return self._paid_off_at > time.monotonic() + POLL_SECONDS
-
-    def forgive(self) -> None:
-        self._paid_off_at = 0
+    async def run(self, work: Callable[[], Value]) -> Value:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     def make_room(self) -> None:
         total = sum(cache.size for cache in self._caches.values())
@@ -94,6 +81,8 @@ class OfferCache:
         self._model: PairModel | None = None
         self._start, self._next, self._version = b"", 1, 0
         self._waiting, self._hurried = set[asyncio.Future[None]](), asyncio.Event()
+        # When the log was last looked at, and its end.
+        self._seen = 0.0, 0
         self.task = asyncio.create_task(self._follow())
 
     @property
@@ -124,26 +113,32 @@ class OfferCache:
             while True:
                 advanced, waiting, self._waiting = self._view.advanced, self._waiting, set()
                 self._hurried.clear()
+                started = time.monotonic()
                 with suppress(redis.RedisError):
                     await self._catch_up(is_awaited=bool(waiting))
                 _release(waiting)
+                ended = time.monotonic()
                 if not self._start and not self._waiting and not await self._is_asked_again():
                     return
                 await _first_of(advanced, self._hurried)
                 with suppress(redis.RedisError):
-                    await self._stand_back()
+                    await self._rest(ended, ended - started)
         except Exception as error:
             log.error("view %s: its pairs could not be counted: %r", self._view.reader.name, error)
         finally:
             self._counted = self._model = None
             _release(waiting | self._waiting)
 
-    async def _stand_back(self) -> None:
-        while self._owner.has_had_its_share and not self._hurried.is_set():
-            before = (await self._view.reader.progress()).log_end
+    async def _rest(self, since: float, seconds: float) -> None:
+        """A turn that took `seconds` ended at `since`. Busy ingest is rested for from its start."""
+        wanted, started = seconds / DUTY, time.monotonic()
+        await _first_of(self._hurried, seconds=max(since + min(wanted, REST_SECONDS) - started, 0))
+        while wanted > REST_SECONDS and not self._hurried.is_set():
+            (then, before), self._seen = self._seen, (time.monotonic(), (await self._view.reader.progress()).log_end)
+            rate = (self._seen[1] - before) / min(self._seen[0] - then, 1)
+            if rate < BUSY_EVENTS_PER_SECOND or self._seen[0] - started > min(wanted, BUSY_REST_SECONDS):
+                return
             await _first_of(self._hurried, seconds=POLL_SECONDS)
-            if (await self._view.reader.progress()).log_end - before < BUSY_EVENTS_PER_SECOND * POLL_SECONDS:
-                self._owner.forgive()
 
     async def _is_asked_again(self) -> bool:
         """Nothing is followed for a view that has gone."""
@@ -156,24 +151,24 @@ class OfferCache:
         while len(found := await self._reader.read(self._start, self._next)) > 1:
             if found[0] != self._start:
                 self._start, self._next = found[0], 1
-            await self._owner.run(partial(self._count, found[1:]), is_charged=not is_awaited)
+            await self._owner.run(partial(self._count, found[1:]))
             self._next += len(found) - 1
             if self._version >= max(target, 1):
-                await self._adopt(is_charged=not is_awaited)
+                await self._adopt()
                 return
         if not found:
             self._counted, self._model, self._start = None, None, b""
             if is_awaited:
                 await self._reader.ask()
 
-    async def _adopt(self, *, is_charged: bool) -> None:
+    async def _adopt(self) -> None:
         """New counts are offered before the next fit, but not before the first."""
         assert self._model
         model, is_limited = self._model, unpack(self._start, Start).is_limited
         if model.is_fitted:
             self._counted = Counted(model.offers, self._version, is_limited)
         if model.is_due_to_fit:
-            await self._owner.run(model.fit, is_charged=is_charged)
+            await self._owner.run(model.fit)
         self._counted = Counted(model.offers, self._version, is_limited)
         self._owner.make_room()
 

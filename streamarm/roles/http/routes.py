@@ -49,9 +49,8 @@ class Route(NamedTuple):
 
         async def respond(request: web.Request) -> web.StreamResponse:
             if kind:
-                given = {
-                    key: request.query.getall(key) if key in repeatable else request.query[key] for key in request.query
-                }
+                query = request.query
+                given = {key: query.getall(key) if key in repeatable else query[key] for key in dict.fromkeys(query)}
                 answer = await self.handler(request, converted(given, kind))
             else:
                 answer = await self.handler(request)
