@@ -121,7 +121,7 @@ def _readable(event: "Event") -> "Event":
     bought = [line for line in lines if line.id not in (None, "") and (line.qty is None or line.qty > 0)]
     return replace(
         event,
-        items=event.items and tuple(line.id if line.qty in (None, 1) else line for line in bought),
+        items=event.items and tuple(line.id if line in (Line(line.id), Line(line.id, 1)) else line for line in bought),
         ts=None if event.ts is None else datetime.fromtimestamp(time_us(event.ts) / 1e6, UTC),
     )
 

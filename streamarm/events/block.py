@@ -12,18 +12,23 @@ from numpy.typing import NDArray
 
 from streamarm.arrays import Indexes, Int32s, Int64s, Mask, ranges
 from streamarm.mining.baskets import Baskets, without_repeats
+from streamarm.money import NO_AMOUNT
 from streamarm.times import NO_TIME
 
 Value = TypeVar("Value", bound=Hashable)
 
 EVENT_COLUMNS = ("sizes", "versions", "voids", "times_us", "arrivals_us", "erased")
 LINE_COLUMNS = ("items", "quantities")
+# What a line has in these columns where a block lacks them.
+OPTIONAL_LINE_COLUMNS = {"amounts": NO_AMOUNT, "modifiers": None}
 OBJECT_COLUMNS = ("ids", "lines", "attrs")
 
 
 @dataclass(frozen=True)
 class Block:
     """Event `e` has the next `sizes[e]` lines. A line is an index into `names` and a quantity.
+
+    Where any line has them, it also has one of the `amounts`, and of the `modifiers`: a sorted tuple, or None.
 
     An event with an entry in `lines` is one line of the basket with its id. `ids`, `lines` and `attrs` are None when
     no event has one. An erased event is nothing but its position. From this block on, the ids of the baskets before
@@ -42,6 +47,8 @@ class Block:
     ids: list[str | None] | None
     lines: list[str | None] | None
     attrs: list[dict[str, Any] | None] | None
+    amounts: Int64s | None = None
+    modifiers: NDArray[np.object_] | None = None
     forgotten_before: int = 0
 
     @classmethod
@@ -90,6 +97,8 @@ class Block:
         columns: dict[str, Any] = {name: getattr(self, name)[events] for name in EVENT_COLUMNS}
         for name in OBJECT_COLUMNS:
             columns[name] = (column := getattr(self, name)) and [column[event] for event in chosen]
+        for name in OPTIONAL_LINE_COLUMNS:
+            columns[name] = None if (column := getattr(self, name)) is None else column[lines]
         names = [self.names[code] for code in used.tolist()]
         return replace(self, names=names, items=items.astype(np.int32), quantities=self.quantities[lines], **columns)
 
@@ -101,6 +110,11 @@ class Block:
 
 def erased_block(total: int) -> Block:
     return Block.of([], np.empty(0, np.int32), np.zeros(total, np.int32), erased=np.ones(total, np.bool_))
+
+
+def objects(values: Sequence[Any]) -> NDArray[np.object_]:
+    """One cell for each value, even for a tuple."""
+    return np.fromiter(values, object, len(values))
 
 
 def number_distinct(values: Iterable[Value], total: int) -> tuple[list[Value], Int32s]:
@@ -123,4 +137,8 @@ def joined(blocks: Sequence[Block]) -> Block:
     for name in OBJECT_COLUMNS:
         if any(getattr(block, name) for block in blocks):
             columns[name] = list(chain.from_iterable(getattr(block, name) or [None] * len(block) for block in blocks))
+    for name, blank in OPTIONAL_LINE_COLUMNS.items():
+        parts = [(getattr(block, name), len(block.items)) for block in blocks]
+        if any(part is not None for part, _ in parts):
+            columns[name] = np.concatenate([np.full(total, blank) if part is None else part for part, total in parts])
     return Block.of(names, **columns)

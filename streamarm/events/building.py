@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 
 from streamarm.arrays import Int32s, Int64s
 from streamarm.errors import InputError
-from streamarm.events.block import Block, number_distinct
-from streamarm.events.event import Event, Line
+from streamarm.events.block import LINE_COLUMNS, OPTIONAL_LINE_COLUMNS, Block, number_distinct, objects
+from streamarm.events.event import NOT_AN_AMOUNT, Event, Line
 from streamarm.events.tokens import Tokens
+from streamarm.money import CURRENCY, units_of
 from streamarm.threads import one_ahead
 from streamarm.times import time_us
 
 BYTES_AT_ONCE = 200_000
 LEAST_TO_SPLIT, SAMPLED_BASKETS = 1000, 64
+_BARE = Line(None)
 
 
 class NotPlain(Exception):
@@ -30,7 +32,7 @@ def block_of_events(events: Sequence[Event], arrivals_us: Int64s, baskets: Block
     for name, texts in (("ids", [event.id for event in events]), ("lines", [event.line for event in events])):
         if (kinds := set(map(type, texts))) - {type(None)}:
             columns[name] = [value if value is None else str(value) for value in texts] if int in kinds else texts
-    if any(attrs := [event.attrs for event in events]):
+    if any(attrs := [(e.attrs or {}) | {CURRENCY: e.currency} if e.currency else e.attrs for e in events]):
         columns["attrs"] = attrs
     if any(versions := [event.version or 0 for event in events]):
         columns["versions"] = np.array(versions, np.int64)
@@ -73,15 +75,23 @@ def block_of_values(values: list[Any], codes: Int32s, sizes: Int32s, may_repeat:
 
     if kinds & {dict, Line}:
         values = [_line(value) if type(value) is dict else value for value in values]
-        quantities = [value.qty if type(value) is Line and value.qty is not None else 1.0 for value in values]
-        columns["quantities"] = np.array(quantities)[codes]
+        lines = [value if type(value) is Line else _BARE for value in values]
+        columns["quantities"] = np.array([1.0 if line.qty is None else line.qty for line in lines])[codes]
+        if any(line.amount is not None for line in lines):
+            columns["amounts"] = units_of([line.amount for line in lines])[codes]
+        if any(line.modifiers for line in lines):
+            columns["modifiers"] = objects([_modifiers(line) for line in lines])[codes]
     cleaned = [value if type(value) is str and value.strip() else _name(value) for value in values]
     is_item = np.array([name is not None for name in cleaned], np.bool_)
     names, renumbered = number_distinct(filter(None, cleaned), int(is_item.sum()))
     if not is_item.all():
         kept = is_item[codes]
         codes, sizes = codes[kept], kept_sizes(sizes, kept)
-        columns |= {"quantities": columns["quantities"][kept]} if "quantities" in columns else {}
+        columns |= {
+            name: columns[name][kept]
+            for name in (*LINE_COLUMNS, *OPTIONAL_LINE_COLUMNS)
+            if columns.get(name) is not None
+        }
     code_of = np.zeros(len(values), np.int32)
     code_of[is_item] = renumbered
     return Block.of(names, code_of[codes], sizes, **columns)
@@ -129,7 +139,12 @@ def _line(value: dict[str, Any]) -> Line:
     try:
         return msgspec.convert(value, Line)
     except msgspec.ValidationError as error:
-        raise InputError(f"an item that is a map needs an `id`, and may have a `qty`: {error}") from error
+        shape = f"an item that is a map needs an `id`, and may have a `qty`, an `amount` and a list `with`: {error}"
+        raise InputError(NOT_AN_AMOUNT if str(error).endswith(".amount`") else shape) from error
+
+
+def _modifiers(line: Line) -> tuple[str, ...] | None:
+    return tuple(sorted(set(filter(None, map(_name, line.modifiers or ()))))) or None
 
 
 def _name(value: Any) -> str | None:

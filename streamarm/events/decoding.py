@@ -9,7 +9,7 @@ import msgspec
 
 from streamarm.errors import InputError
 from streamarm.events import limits
-from streamarm.events.event import Event, fault
+from streamarm.events.event import NOT_AN_AMOUNT, Event, fault
 from streamarm.events.limits import MAX_EVENTS_PER_BODY
 
 if TYPE_CHECKING:
@@ -188,4 +188,6 @@ def explain(error: Exception) -> str:
     """Never with a value from the event."""
     if isinstance(error, RecursionError | UnicodeError):
         return limits.TOO_DEEP if isinstance(error, RecursionError) else "the event is not valid UTF-8"
+    if str(error).endswith(".amount`"):
+        return f"{NOT_AN_AMOUNT} - at {str(error).rpartition(' - at ')[2]}"
     return _PLAINER.get(str(error), str(error))

@@ -6,7 +6,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from streamarm.events.limits import MAX_ATTRS, MAX_ITEMS_PER_BASKET, MAX_TEXT_LENGTH
+from streamarm.events.limits import MAX_ATTRS, MAX_ITEMS_PER_BASKET, MAX_MODIFIERS, MAX_TEXT_LENGTH
+from streamarm.money import MAX_AMOUNT
 from streamarm.times import DAY_US, SECOND_US, unix_seconds
 
 MAX_AHEAD_US = DAY_US
@@ -15,9 +16,20 @@ Text = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 
 
-class Line(msgspec.Struct, frozen=True, gc=False):
+Amount = (
+    Annotated[float, Meta(gt=-MAX_AMOUNT, lt=MAX_AMOUNT)]
+    | Annotated[str, Meta(pattern=r"^[+-]?([0-9]{1,10}(\.[0-9]{0,30})?|\.[0-9]{1,30})$")]
+)
+NOT_AN_AMOUNT = f'`amount` must be a number or a decimal string such as "12.50", and less than {MAX_AMOUNT:,}'
+
+
+class Line(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, rename={"modifiers": "with"}):
+    """`amount` is what was paid for the whole line."""
+
     id: Text | Int64 | None
     qty: Annotated[float, Meta(le=1e15)] | None = None
+    amount: Amount | None = None
+    modifiers: Annotated[tuple[Text | Int64 | None, ...], Meta(max_length=MAX_MODIFIERS)] | None = None
 
 
 Item = Text | Int64 | Line | None
@@ -31,6 +43,7 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     void: bool | None = None
     ts: float | Annotated[datetime, Meta(tz=True)] | None = None
     attrs: Annotated[dict[Text, Text | Int64 | float | bool | None], Meta(max_length=MAX_ATTRS)] | None = None
+    currency: Text | Int64 | None = None
 
 
 def fault(event: Event, arrival_us: int) -> str | None:

@@ -7,13 +7,20 @@ import numpy as np
 
 from streamarm.events.block import Block
 from streamarm.events.event import Event, Line
+from streamarm.money import NO_AMOUNT, amounts_of, with_nulls
 from streamarm.times import NO_TIME
 
 
 def events_of(block: Block) -> list[Event]:
     items = np.array(block.names, object)[block.items]
-    others = np.flatnonzero(block.quantities != 1)
-    items[others] = list(map(Line, items[others].tolist(), block.quantities[others].tolist()))
+    is_bare = block.quantities == 1
+    is_bare &= True if block.amounts is None else block.amounts == NO_AMOUNT
+    is_bare &= True if block.modifiers is None else ~block.modifiers.astype(np.bool_)
+    others = np.flatnonzero(~is_bare)
+    quantities = [None if quantity == 1 else quantity for quantity in block.quantities[others].tolist()]
+    amounts = repeat(None) if block.amounts is None else with_nulls(amounts_of(block.amounts[others]))
+    modifiers = repeat(None) if block.modifiers is None else block.modifiers[others].tolist()
+    items[others] = list(map(Line, items[others].tolist(), quantities, amounts, modifiers))
     lines, spans = items.tolist(), pairwise(accumulate(block.sizes.tolist(), initial=0))
     baskets: list[Any] = [lines[start:end] for start, end in spans]
     # Events that came together mostly share their time.

@@ -21,6 +21,10 @@ _IS_NAME = re.compile(r"(name|title|description)$", re.IGNORECASE)
 _IS_PRICE = re.compile(
     r"((unit|list|retail|sales?|selling|regular|variant|item|product)[ _]?)?price([ _]?\(.*\))?", re.IGNORECASE
 )
+_IS_COST = re.compile(
+    r"((unit|item|product|default unit)[ _]?)?cost([ _]?(price|per[ _]?(item|unit)|of[ _]?goods))?([ _]?\(.*\))?",
+    re.IGNORECASE,
+)
 # An amount, with any currency before or after it.
 _PRICE = re.compile(r"[^\d.,-]{0,4}?(-?(?:[\d.,' ]*\d))\s?\D{0,4}", re.ASCII)
 
@@ -35,12 +39,12 @@ def read_catalogue(source: Any) -> Catalogue:
     key = next((at for at in obvious("item", header) if not _IS_NAME.search(header[at])), 0)
     table = {row[key]: row[:key] + row[key + 1 :] for row in reversed(rows) if row[key]}
     columns = header[:key] + header[key + 1 :]
-    return Catalogue(columns, table, _prices(columns, table))
+    return Catalogue(columns, table, _amounts(_IS_PRICE, columns, table), _amounts(_IS_COST, columns, table))
 
 
-def _prices(columns: Sequence[str], table: Mapping[str, Sequence[str]]) -> dict[str, float]:
+def _amounts(heading: re.Pattern[str], columns: Sequence[str], table: Mapping[str, Sequence[str]]) -> dict[str, float]:
     """A cell that holds no amount, such as `on request`, is no price."""
-    if (at := next((at for at, heading in enumerate(columns) if _IS_PRICE.fullmatch(heading)), None)) is None:
+    if (at := next((at for at, column in enumerate(columns) if heading.fullmatch(column)), None)) is None:
         return {}
     priced = {product: match[1] for product, row in table.items() if (match := _PRICE.fullmatch(row[at]))}
     try:

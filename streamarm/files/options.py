@@ -30,6 +30,7 @@ def catalogue_of(source: Any, view: ViewSpec) -> Catalogue | None:
         columns,
         {key: [*own.rows.get(key, blanks[0]), *levels.rows.get(key, blanks[1])] for key in products},
         own.prices,
+        own.costs,
     )
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from streamarm.arrays import Int32s
 from streamarm.events.attributes import attr_text
 from streamarm.events.block import Block
+from streamarm.money import NO_AMOUNT
 
 _QUANTITY_STEPS = 1_000_000
 _Hashes = NDArray[np.uint64]
@@ -18,11 +19,16 @@ _Hashes = NDArray[np.uint64]
 def digests_of(block: Block) -> NDArray[np.uint32]:
     """Sums, so that order is no difference, and two lines of an item equal one line of two. None is zero."""
     lines = _hashes(block.names, len(block.names))[block.items]
+    if block.modifiers is not None:
+        lines = np.where(block.modifiers.astype(np.bool_), lines * (_hashes(block.modifiers, len(lines)) | 1), lines)
     if block.quantities.strides[0]:
         steps = np.maximum(np.rint(block.quantities * _QUANTITY_STEPS) % 2.0**63, 1)
         sums = _sums(lines * steps.astype(np.uint64), block.sizes)
     else:
         sums = _sums(lines, block.sizes) * np.uint64(_QUANTITY_STEPS)
+    if block.amounts is not None:
+        paid = np.where(block.amounts == NO_AMOUNT, 0, block.amounts).view(np.uint64)
+        sums += _sums((lines ^ lines >> np.uint64(29)) * paid, block.sizes)
     if block.attrs:
         sums += _of_attributes([attrs or {} for attrs in block.attrs])
     digests: NDArray[np.uint32] = np.maximum((sums >> np.uint64(32)).astype(np.uint32), 1)

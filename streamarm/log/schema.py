@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from streamarm.arrays import Int64s
-from streamarm.events.block import Block
+from streamarm.events.block import Block, objects
 from streamarm.log.ledger import LogStart, Mark
 from streamarm.store.packing import pack, unpack
 
@@ -24,6 +24,8 @@ class _Block(msgspec.Struct, omit_defaults=True):
     ids: list[str | None] | None = None
     lines: list[str | None] | None = None
     attrs: list[dict[str, Any] | None] | None = None
+    amounts: Any = None
+    modifiers: list[tuple[str, ...] | None] | None = None
 
 
 class _Start(msgspec.Struct):
@@ -44,11 +46,13 @@ def pack_block(block: Block) -> bytes:
         stored.quantities = None
     if not block.erased.any():
         stored.erased = None
+    stored.modifiers = None if block.modifiers is None else block.modifiers.tolist()
     return pack(stored)
 
 
 def unpack_block(data: bytes) -> Block:
     columns = msgspec.structs.asdict(unpack(data, _Block))
+    columns["modifiers"] = None if columns["modifiers"] is None else objects(columns["modifiers"])
     return Block.of(**{name: column for name, column in columns.items() if column is not None})
 
 

@@ -27,11 +27,12 @@ _CATEGORY_HEADINGS = (
 
 @dataclass(frozen=True)
 class Catalogue:
-    """`rows[product]` has a value, which may be blank, for each of `columns`. `prices` are read from one of those."""
+    """`rows[product]` has a value, which may be blank, for each of `columns`. Prices and costs are among those."""
 
     columns: Sequence[str]
     rows: Mapping[str, Sequence[str]]
     prices: Mapping[str, float] = field(default_factory=dict)
+    costs: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def display_names(self) -> Mapping[str, str]:

@@ -57,7 +57,7 @@ class Customers:
 
     def _edits(self, touched: Iterable[tuple[int, str]], newest_us: int) -> Edits:
         """The first is no basket: it moves the window on, even if nothing else has changed."""
-        contents, is_taken = [Content([], [])], [False]
+        contents, is_taken = [Content([], [], [], [])], [False]
         rows = [(Outcome.DUPLICATE, self._next_row, NO_TIME)]
         for row, (start, customer) in enumerate(touched, self._next_row + 1):
             period = self._periods[start]

@@ -1,0 +1,32 @@
+"""Money. Inside, it is a whole number of ten-thousandths, so that sums are exact."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamarm.arrays import Floats, Int64s
+
+SCALE = 10_000
+MAX_AMOUNT = 10**10
+NO_AMOUNT = -(2**63)
+# The attribute that names a basket's currency.
+CURRENCY = "currency"
+REVENUE, MARGIN = MONEY_MEASURES = ("revenue", "margin")
+
+
+def units_of(amounts: "Floats | Iterable[Any]") -> "Int64s":
+    """From numbers or decimal strings. None and NaN are NO_AMOUNT."""
+    import numpy as np
+
+    scaled = np.rint(np.asarray(amounts, np.float64) * SCALE)
+    return np.where(np.isnan(scaled), NO_AMOUNT, scaled).astype(np.int64)
+
+
+def amounts_of(units: "Int64s") -> "Floats":
+    import numpy as np
+
+    return np.where(units == NO_AMOUNT, np.nan, units / SCALE)
+
+
+def with_nulls(amounts: "Floats") -> list[float | None]:
+    return [None if amount != amount else amount for amount in amounts.tolist()]
