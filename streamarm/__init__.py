@@ -7,6 +7,7 @@ from streamarm.errors import InputError, StreamarmError
 
 if TYPE_CHECKING:
     from streamarm.batch.api import frequent_itemsets, mine, mine_each
+    from streamarm.batch.comparison import compare
     from streamarm.batch.evaluation import evaluate
     from streamarm.miner import Miner
     from streamarm.rules.itemsets import Itemset, Itemsets
@@ -27,6 +28,7 @@ __all__ = [
     "Rules",
     "StreamarmError",
     "Update",
+    "compare",
     "evaluate",
     "frequent_itemsets",
     "mine",
@@ -42,6 +44,7 @@ _MODULE_OF = {
     "Rule": "rules.rule_table",
     "Rules": "rules.ruleset",
     "Recommendation": "rules.recommend",
+    "compare": "batch.comparison",
     "evaluate": "batch.evaluation",
     "report": "web.report",
     "Miner": "miner",

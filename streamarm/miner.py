@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from streamarm.files.options import catalogue_of, split_options
+from streamarm.files.options import catalogue_of, split_options, with_money
 from streamarm.files.sources import read
 from streamarm.log.ids import tally
 from streamarm.log.retention import horizon
+from streamarm.models.comparing import LEVEL, compared_in_window
 from streamarm.models.engine import Engine
 from streamarm.models.slides import Slide
 from streamarm.offers.model import PairModel
 from streamarm.offers.ranking import Shop
+from streamarm.rules.comparison import Comparison
 from streamarm.rules.itemsets import Itemsets
 from streamarm.rules.recommend import Recommendation
 from streamarm.rules.ruleset import Rules
 from streamarm.times import now_us
+from streamarm.views.sides import Side
 
 
 class Miner:
@@ -32,8 +35,9 @@ class Miner:
 
     def __init__(self, window: int | str | None = None, *, catalogue: Any = None, **options: Any) -> None:
         view, reading = split_options({"window": window, **options})
-        self._reading, self._catalogue = replace(reading, needs=reading.needs | {"id"}), catalogue_of(catalogue, view)
-        self._engine = Engine(view)
+        self._catalogue = catalogue_of(catalogue, view)
+        self._reading = with_money(replace(reading, needs=reading.needs | {"id"}), self._catalogue)
+        self._engine = Engine(view, costs=self._catalogue.costs if self._catalogue else None)
         self._result = self._engine.result()
         self._since_fit = 0
         self._pairs: dict[str | None, PairModel] = {}
@@ -59,7 +63,7 @@ class Miner:
         return self.show("strong")
 
     def show(self, which: str = "strong", member: str | None = None) -> Rules:
-        """`strong`, `substitutes`, `emerging` or `fading` rules; of one member, if the view is split."""
+        """`strong`, `substitutes`, `emerging` or `fading` rules, or `repeats`; of one member, if the view is split."""
         result = self._result if member is None else self._engine.result_of(str(member), None)
         rules = result.table(which).with_catalogue(self._catalogue)
         return rules.mined_at(result.min_count, result.min_confidence, result.max_length, bool(result.choice))
@@ -85,6 +89,11 @@ class Miner:
             if model.is_due_to_fit:
                 model.fit()
         return model.offers.recommend(cart, limit, exclude=exclude, among=among, attrs=attrs)
+
+    def compare(self, a: str, b: str, *, significant: float = LEVEL) -> Comparison:
+        """The rules that differ between two values of `split_by`, or two spans of a window of time."""
+        sides = [Side.parse(text, self._engine.view) for text in (a, b)]
+        return compared_in_window(self._engine.pipeline, sides, significant).with_catalogue(self._catalogue)
 
     @property
     def members(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Money. Inside, it is a whole number of ten-thousandths, so that sums are exact."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +12,8 @@ NO_AMOUNT = -(2**63)
 # The attribute that names a basket's currency.
 CURRENCY = "currency"
 REVENUE, MARGIN = MONEY_MEASURES = ("revenue", "margin")
+# What one unit of each product costs the shop.
+Costs = Mapping[str, float]
 
 
 def units_of(amounts: "Floats | Iterable[Any]") -> "Int64s":
@@ -30,3 +32,8 @@ def amounts_of(units: "Int64s") -> "Floats":
 
 def with_nulls(amounts: "Floats") -> list[float | None]:
     return [None if amount != amount else amount for amount in amounts.tolist()]
+
+
+def mixed(currencies: Sequence[str]) -> str:
+    named = ", ".join(map(repr, currencies[:5]))
+    return f"the baskets are in more than one currency ({named}); filter or split by currency"

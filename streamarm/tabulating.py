@@ -55,6 +55,8 @@ def _cells(rows: Sequence[Json]) -> list[list[str]]:
 def _number(name: str, value: Any) -> str:
     if isinstance(value, str):
         return value
+    if name in ("revenue", "margin") or (value is None and name.endswith("_lift")):
+        return "-" if value is None else f"{value:,.2f}"
     if value is None or isinstance(value, bool):
         return {None: "inf", True: "yes", False: "no"}[value]
     if name.startswith(_SHARES):

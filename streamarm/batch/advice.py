@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from streamarm.money import MARGIN, REVENUE, mixed
 from streamarm.rules.catalogue import Catalogue
 from streamarm.rules.names import text_of
 from streamarm.rules.query import unknown_items
@@ -22,10 +23,22 @@ def on_filters(dataset: Dataset, asked: Sequence[str], min_count: int, catalogue
     """Why an item that a filter names can be in no rule."""
     if not asked:
         return []
+    dataset = dataset.with_forms(min_count) if dataset.total and min_count > 1 else dataset
     ids = np.flatnonzero(dataset.item_counts)
+    # In a view of steps two items share each text, and the commoner stands.
+    ids = ids[np.argsort(dataset.item_counts[ids])]
     counts = dict(zip(map(text_of, dataset.names(ids)), dataset.item_counts[ids].tolist(), strict=True))
     unknown = unknown_items(asked, counts, catalogue)
     rare = [text for text in asked if counts.get(text, min_count) < min_count]
     return [f"no item is called {text!r}{perhaps(meant)}" for text, meant in unknown.items()] + [
         f"{text!r} is in only {counts[text]:,} of the baskets; lower --min-count" for text in rare
     ]
+
+
+def on_money(dataset: Dataset, measures: Sequence[str]) -> Iterator[str]:
+    if REVENUE not in dataset.money and {REVENUE, MARGIN} & set(measures):
+        yield "no line has an amount, so revenue and margin are empty; name --amount-column or --price-column"
+    elif MARGIN not in dataset.money and MARGIN in measures:
+        yield "margin is empty without a --catalogue that has a cost column"
+    if dataset.money and not dataset.view.split_by and len(currencies := dataset.currencies()) > 1:
+        yield f"there is no revenue, as {mixed(currencies)}"

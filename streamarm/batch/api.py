@@ -11,21 +11,27 @@ from typing import Any, cast
 import numpy as np
 
 from streamarm.batch import advice, thresholds
-from streamarm.batch.loading import Loaded, load, spooled
+from streamarm.batch.loading import load, spooled
 from streamarm.batch.search import Search
 from streamarm.errors import InputError
-from streamarm.files.options import catalogue_of, split_options
+from streamarm.files.options import catalogue_of, split_options, with_money
 from streamarm.mining.job import DEFAULT_MEMORY, Constraints, OverBudget, usable_cores
 from streamarm.mining.registry import ALGORITHMS
-from streamarm.rules.itemsets import Itemsets, checked_kind
+from streamarm.models.tables import TREND_COLUMNS
+from streamarm.money import MONEY_MEASURES
+from streamarm.rules.itemsets import ITEMSET_MEASURES, NO_ITEMSETS, Itemsets, checked_kind
+from streamarm.rules.query import Query
 from streamarm.rules.result import NEEDED_FOR
+from streamarm.rules.rule_table import RULE_MEASURES
 from streamarm.rules.ruleset import Rules
-from streamarm.rules.table import Table
+from streamarm.rules.table import Table, checked_measure
 from streamarm.rules.thresholds import as_flags
 from streamarm.settings import MAX_COUNT, Share, whole
 from streamarm.threads import in_background
 from streamarm.views.dataset import Dataset
 from streamarm.views.spec import BatchSpec
+
+MAX_MISSING = 10
 
 log = logging.getLogger(__name__)
 
@@ -69,15 +75,21 @@ class Answer:
 class Request:
     """Every option, checked before any data is read."""
 
-    def __init__(self, options: Mapping[str, Any], kind: str | None = None) -> None:
+    def __init__(self, options: Mapping[str, Any], kind: str | None = None, used: Sequence[str] = ()) -> None:
+        """`used` are the measures that the caller will filter or sort by."""
         given = {key: value for key, value in options.items() if value is not None}
         containing, memory = given.pop("containing", ()), given.pop("memory", DEFAULT_MEMORY)
+        missing, of_items = (given.pop(key, None) for key in ("missing", "min_item_count"))
+        self._measures = Query.parse({"measures": given.pop("measures", None)}).asked_measures
         self.search = Search(
             kind=kind and checked_kind(kind),
             show=given.pop("show", "strong"),
             algorithm=str(given.pop("algorithm", "auto")).lower().replace("_", "-").replace("fpgrowth", "fp-growth"),
             containing=list(map(str, [containing] if isinstance(containing, str | int) else containing)),
             min_length=whole("min-length", given.pop("min_length", 1)),
+            missing=whole("missing", missing, MAX_MISSING) if missing else 0,
+            min_item_count=None if of_items is None else whole("min-item-count", of_items),
+            measures=[*self._measures, *used],
             threads=whole("threads", given.pop("threads", usable_cores()), 1024),
             memory=_bytes(memory),
         )
@@ -90,9 +102,24 @@ class Request:
         implied = {"min_support": 0 if self._top else None, "substitutes": self.search.show == "substitutes"}
         self.view, self.reading = split_options(implied | given, BatchSpec)
         self.catalogue = catalogue_of(catalogue, self.view)
+        wants_money = bool(set(self.search.measures) & set(MONEY_MEASURES))
+        self.reading = with_money(self.reading, self.catalogue, is_wanted=wants_money)
+        self._check()
         self.stage = "reading"
         # The items that the caller's filters name.
         self.asked: Sequence[str] = self.search.containing
+
+    def _check(self) -> None:
+        search, view = self.search, self.view
+        of_trends = TREND_COLUMNS if NEEDED_FOR.get(search.show) == "recent" else ()
+        for name in set(search.measures) - {"all"}:
+            checked_measure(name, ITEMSET_MEASURES if search.kind else (*RULE_MEASURES, *of_trends))
+        if search.kind and view.next_by:
+            raise InputError(NO_ITEMSETS)
+        if search.min_item_count and not search.missing:
+            raise InputError("min-item-count needs missing")
+        if search.missing and (not search.kind or view.is_auto or self._top):
+            raise InputError("missing is for itemsets, and needs a min-support or a min-count, and no top")
 
     def answers(self, source: Any, *, advise: bool = False, tick: Callable[[], None] | None = None) -> list[Answer]:
         """The work runs beside the caller, which alone can hear Ctrl-C. `tick` is called while it waits."""
@@ -108,18 +135,22 @@ class Request:
 
     def _answers(self, source: Any, advise: bool) -> Iterator[Answer]:
         search = self.search
-        stays_on_disk = search.algorithm == "partition" and not self._sample
+        stays_on_disk = search.algorithm == "partition" and not (self._sample or search.missing)
+        costs = self.catalogue.costs if self.catalogue else None
         with (
-            spooled(source, self.view, self.reading, search.memory)
+            spooled(source, self.view, self.reading, search.memory, costs)
             if stays_on_disk
-            else nullcontext(load(source, self.view, self.reading)) as loaded
+            else nullcontext(load(source, self.view, self.reading, costs)) as loaded
         ):
             self.stage, search.partitions = "mining", loaded.partitions
-            for member, dataset in self._datasets(loaded):
-                yield self._answer(member, dataset, advise)
-
-    def _datasets(self, loaded: Loaded) -> Iterator[tuple[str | None, Dataset]]:
-        return loaded.members() if self.view.split_by and loaded.members else iter([(None, loaded.dataset)])
+            self.reading.notes.extend(advice.on_money(loaded.dataset, search.measures))
+            if not (self.view.split_by and loaded.members):
+                yield self._answer(None, loaded.dataset, advise)
+                return
+            if advise:
+                of_filters = advice.on_filters(loaded.dataset, self.asked, 1, self.catalogue)
+                self.reading.notes.extend([*advice.on_items(loaded.dataset), *of_filters])
+            yield from (self._answer(member, dataset, False) for member, dataset in loaded.members())
 
     def _answer(self, member: str | None, dataset: Dataset, advise: bool) -> Answer:
         view, notes, is_sampled = self.view, [], bool(self._sample and self._sample < dataset.total)
@@ -153,7 +184,7 @@ class Request:
                 notes += ["nothing stands out from chance on enough baskets"] * bool(dataset.choice and dataset.total)
                 notes.append(thresholds.why_empty(self.search, dataset, constraints))
         table = table.with_measures("support_low", "support_high") if is_sampled else table
-        table = table.with_catalogue(self.catalogue)
+        table = table.with_measures(*self._measures).with_catalogue(self.catalogue)
         table.passes = self.search.watch.passes
         confidence = None if self.search.kind else view.confidence
         if dataset.choice:

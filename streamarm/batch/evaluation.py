@@ -81,6 +81,8 @@ def evaluate(
     view, reading = split_options({key: value for key, value in options.items() if value is not None}, BatchSpec)
     if view.split_by:
         raise InputError("evaluate takes one set of baskets; choose a value with filter")
+    if view.next_by:
+        raise InputError("evaluate hides an item of one basket, so it takes no next-by")
     view = replace(view, window=Span("time", ENDLESS)) if view.window.size == ENDLESS else view
     shop, reading = Shop(view, catalogue_of(catalogue, view)), replace(reading, needs=reading.needs | {"time"})
     pipeline = settled(read(baskets, reading), view, reading)

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -19,10 +19,12 @@ from streamarm.files.spool import Spool, small_blocks
 from streamarm.log.ids import tally
 from streamarm.log.ledger import LogStart
 from streamarm.mining.baskets import Baskets, counts_of
+from streamarm.money import Costs
 from streamarm.times import ENDLESS, NO_TIME, now_us
 from streamarm.views.dataset import Dataset
 from streamarm.views.enrichment import Enricher
 from streamarm.views.pipeline import Pipeline
+from streamarm.views.sides import Side
 from streamarm.views.spec import ViewSpec
 
 
@@ -34,27 +36,35 @@ class Loaded(NamedTuple):
     partitions: Callable[[], Iterator[Baskets]] | None = None
 
 
-def load(source: Any, view: ViewSpec, reading: Reading) -> Loaded:
-    block = read(source, reading)
-    if "time" in reading.needs and view.window.unit == "time" and len(block) and block.times_us.max() == NO_TIME:
-        raise InputError("these settings need times, and the baskets have none; name --time-column")
-    if missing := [name for name in view.attrs if len(block) and not any(name in (a or ()) for a in block.attrs or ())]:
-        raise InputError(f"no basket has the attribute {missing[0]!r}")
-    if not len(block) or (not view.shape and view.window.size == ENDLESS and not block.ids):
+def load(source: Any, view: ViewSpec, reading: Reading, costs: Costs | None = None) -> Loaded:
+    needs_times = view.within or ("time" in reading.needs and view.window.unit == "time")
+    block = read_with(source, reading, view.attrs, needs_times=bool(needs_times))
+    if not len(block) or (not view.shape and view.window.size == ENDLESS and not block.ids and block.amounts is None):
         baskets, names = block.baskets, np.array(block.names, object)
         counts = counts_of(baskets, len(names))
         dataset = Dataset(
             view, len(block), counts, lambda ids: names[ids].tolist(), lambda: baskets, lambda: block.voids
         )
         return Loaded(dataset, lambda: iter(()))
-    pipeline = settled(block, view, reading)
+    pipeline = settled(block, view, reading, costs)
     return Loaded(
         pipeline.dataset(), lambda: ((name, pipeline.dataset(name)) for name in pipeline.window.member_names())
     )
 
 
-def settled(block: Block, view: ViewSpec, reading: Reading) -> Pipeline:
-    pipeline = Pipeline(view, LogStart(), {})
+def read_with(source: Any, reading: Reading, attrs: Sequence[str], *, needs_times: bool) -> Block:
+    block = read(source, reading)
+    if needs_times and len(block) and block.times_us.max() == NO_TIME:
+        raise InputError("these settings need times, and the baskets have none; name --time-column")
+    if missing := [name for name in attrs if len(block) and not any(name in (a or ()) for a in block.attrs or ())]:
+        raise InputError(f"no basket has the attribute {missing[0]!r}")
+    return block
+
+
+def settled(
+    block: Block, view: ViewSpec, reading: Reading, costs: Costs | None = None, sides: tuple[Side, ...] = ()
+) -> Pipeline:
+    pipeline = Pipeline(view, LogStart(), {}, costs, sides)
     outcomes = tally(pipeline.feed(replace(block, arrivals_us=np.full(len(block), now_us()))))
     reading.notes.extend(
         f"{total:,} events: {outcome}" for outcome, total in outcomes.items() if total and outcome != "counted"
@@ -65,11 +75,11 @@ def settled(block: Block, view: ViewSpec, reading: Reading) -> Pipeline:
 
 
 @contextmanager
-def spooled(source: Any, view: ViewSpec, reading: Reading, memory: int) -> Iterator[Loaded]:
+def spooled(source: Any, view: ViewSpec, reading: Reading, memory: int, costs: Costs | None) -> Iterator[Loaded]:
     """Only a file whose baskets are complete as they are read can stay on disk."""
-    is_simple = view.shape <= {"exclude", "taxonomy", "within_levels"}
+    is_simple = view.shape <= {"exclude", "taxonomy", "within_levels"} and "amount" not in reading.needs
     if not (isinstance(source, str | os.PathLike) and is_simple and view.window.size == ENDLESS):
-        yield load(source, view, reading)
+        yield load(source, view, reading, costs)
         return
     with tempfile.TemporaryFile() as file:
         spool, enricher = Spool(file, memory), Enricher(view, {})

@@ -74,7 +74,9 @@ query_options: Callable[[Any], Any] = together(
     ),
     click.option("--non-redundant", is_flag=True, help="Drop rules that a shorter one matches in confidence."),
     click.option("--unexplained", is_flag=True, help="Drop rules that their ancestor rule explains."),
-    click.option("--show", type=click.Choice(["strong", "substitutes", "emerging", "fading"]), default="strong"),
+    click.option(
+        "--show", type=click.Choice(["strong", "substitutes", "emerging", "fading", "repeats"]), default="strong"
+    ),
     click.option("--measures", multiple=True, metavar="NAMES", help="More columns, or all."),
     click.option("--sort", metavar="MEASURE", help="Best first.  [default: overview for a table, or else lift]"),
 )

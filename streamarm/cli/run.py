@@ -82,6 +82,8 @@ def settings_of(options: dict[str, Any]) -> "Settings":
         raise InputError("--role needs --redis, so that the other roles can reach the same data")
     if len(set((tokens := tokens_of_environment()).values())) < len(tokens):
         raise InputError("two of the tokens are the same, so the lesser would allow too much")
+    with_levels = next((view for view in views.values() if view.taxonomy.table.rows), views[DEFAULT_VIEW])
+    catalogue = catalogue_of(options["catalogue"], with_levels)
     mining = Mining(
         views=views,
         retention=Span.parse("retention", options["retention"]) if options["retention"] else None,
@@ -91,8 +93,8 @@ def settings_of(options: dict[str, Any]) -> "Settings":
         full_pass_algorithm=options["full_pass_algorithm"],
         history_seconds=options["history_every"],
         is_relayed=is_relayed,
+        costs=catalogue.costs if catalogue else {},
     )
-    with_levels = next((view for view in views.values() if view.taxonomy.table.rows), views[DEFAULT_VIEW])
     return Settings(
         mining=mining,
         roles=frozenset(options["role"] or ROLES),
@@ -105,7 +107,7 @@ def settings_of(options: dict[str, Any]) -> "Settings":
         kafka=Cluster.parse(options["kafka"]) if options["kafka"] else None,
         topics=topics,
         feeds=feeds,
-        catalogue=catalogue_of(options["catalogue"], with_levels),
+        catalogue=catalogue,
         rules_topic=rules_topic if is_relayed else None,
         digests=[Digest.parse(name, table) for name, table in config.digests.items()],
     )

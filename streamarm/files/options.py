@@ -58,3 +58,9 @@ def split_options(options: Mapping[str, Any], kind: type[ViewSpec] = ViewSpec) -
         raise InputError(f"there is no option {unknown[0]!r}{perhaps(meant) or '; docs/python.md lists them'}")
     view = view_of({key: value for key, value in options.items() if key in VIEW_SETTINGS}, kind)
     return view, reading_of(options, view)
+
+
+def with_money(reading: Reading, catalogue: Catalogue | None, *, is_wanted: bool = False) -> Reading:
+    """A margin needs each line's quantity."""
+    needs = {"amount": is_wanted or reading.names_money, "quantity": catalogue and catalogue.costs}
+    return replace(reading, needs=reading.needs | {key for key, is_needed in needs.items() if is_needed})

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from streamarm.rules.ruleset import Rules
-from streamarm.rules.table import Table
+from streamarm.rules.table import Table, plain_values
 
 _NOT_IN_XML = dict.fromkeys({*range(32), 0xFFFE, 0xFFFF} - {9, 10, 13}, "\ufffd")
 
@@ -34,7 +34,8 @@ def csv_chunks(empty: Table[Any], chunks: Iterable[Table[Any]]) -> Iterator[byte
     yield encoded([empty.columns()], "utf-8-sig")
     for chunk in chunks:
         columns = (
-            list(map(_cell, each)) if isinstance(each, list) else each.tolist() for each in chunk.columns().values()
+            list(map(_cell, each)) if isinstance(each, list) else plain_values(name, each)
+            for name, each in chunk.columns().items()
         )
         yield encoded(zip(*columns, strict=True), "utf-8")
 

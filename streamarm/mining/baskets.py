@@ -1,11 +1,16 @@
 """Baskets as arrays of item ids."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from streamarm.arrays import Indexes, Int32s, Int64s
 from streamarm.mining.kernel import kernel, unsigned
+from streamarm.money import NO_AMOUNT
+
+Money = Mapping[str, Int64s]
 
 
 class Baskets(NamedTuple):
@@ -24,12 +29,16 @@ class Baskets(NamedTuple):
 
 
 class Change(NamedTuple):
-    """Baskets that enter (`step` 1) or leave (`step` -1), their positions in the log, and their members' ids."""
+    """Baskets that enter (`step` 1) or leave (`step` -1), their positions in the log, and their members' ids.
+
+    Each column of `money` runs beside `baskets.items`.
+    """
 
     step: int
     positions: Int64s
     baskets: Baskets
     members: Int32s | None = None
+    money: Money = MappingProxyType({})
 
 
 class Ranking(NamedTuple):
@@ -80,4 +89,25 @@ def _drop_repeats(sizes: Int32s, items: Int32s, last_basket: Int32s, out: Basket
             last_basket[item] = basket
         read += sizes[basket]
         out.sizes[basket] = written - out.starts[basket]
+    return written
+
+
+def added_up(sizes: Int32s, items: Int32s, catalogue_size: int, amounts: Int64s) -> Int64s:
+    """The lines' amounts, beside the items that `without_repeats` gives. A sum with a missing part is missing."""
+    sums = np.empty_like(amounts)
+    return sums[: _add_up(sizes, items, np.full(catalogue_size, -1), amounts, sums)]
+
+
+@kernel
+def _add_up(sizes: Int32s, items: Int32s, last_place: Int64s, amounts: Int64s, sums: Int64s) -> int:
+    read = written = 0
+    for size in sizes:
+        first = written
+        for at in range(read, read + size):
+            if (place := last_place[items[at]]) < first:
+                last_place[items[at]], sums[written] = written, amounts[at]
+                written += 1
+            elif sums[place] != NO_AMOUNT:
+                sums[place] = NO_AMOUNT if amounts[at] == NO_AMOUNT else sums[place] + amounts[at]
+        read += size
     return written

@@ -1,5 +1,6 @@
 """Count a trie's itemsets in a run of baskets, by AND and popcount over item bitmaps."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ MAX_WORDS = 256
 MAX_BITMAP_BYTES = 32 << 20
 
 
-class _Walk(NamedTuple):
+class Walk(NamedTuple):
     """The branches that lead to a wanted node. `target` is where a node's count goes, if anywhere."""
 
     first_child: Int32s
@@ -22,7 +23,7 @@ class _Walk(NamedTuple):
     target: Int32s
 
 
-class _Prefixes(NamedTuple):
+class Prefixes(NamedTuple):
     """For each node on the current path: the non-zero words of its bitmap, and its children yet to visit."""
 
     words: NDArray[np.uint64]
@@ -50,16 +51,23 @@ class TrieCounter:
         self._rows = int(used.sum()) + 1
         self._depth = branches.depth
         target = np.where(wanted[visited], np.flatnonzero(visited), ABSENT).astype(np.int32)
-        self._walk = _Walk(branches.first_child, self._row_of_rank[branches.item], target)
+        self._walk = Walk(branches.first_child, self._row_of_rank[branches.item], target)
 
     def add(self, baskets: Baskets, rank_of: Int32s, counts: Int64s, step: int) -> None:
         """Add `step` to `counts[node]` for each basket that holds the node's itemset."""
+        for _, _, bitmaps, prefixes in self._chunks(baskets, rank_of, MAX_WORDS):
+            _count(self._walk, bitmaps, prefixes, counts, step)
+
+    def _chunks(
+        self, baskets: Baskets, rank_of: Int32s, max_words: int
+    ) -> Iterator[tuple[Baskets, Int32s, NDArray[np.uint64], Prefixes]]:
+        """Some of the baskets, each item's row, the rows' bitmaps, and room for the walk."""
         if not self._depth or not baskets.total:
             return
-        width = max(1, min(-(-baskets.total // 64), MAX_WORDS, MAX_BITMAP_BYTES // 8 // self._rows))
+        width = max(1, min(-(-baskets.total // 64), max_words, MAX_BITMAP_BYTES // 8 // self._rows))
         bitmaps = np.empty((self._rows, width), np.uint64)
         shape = (self._depth + 1, width)
-        prefixes = _Prefixes(
+        prefixes = Prefixes(
             np.full(shape, ~np.uint64(0)),
             np.broadcast_to(np.arange(width, dtype=np.uint32), shape).copy(),
             *np.full((3, self._depth + 1), width),
@@ -67,9 +75,9 @@ class TrieCounter:
         row_of_item = self._row_of_rank[rank_of]
         for start in range(0, baskets.total, width * 64):
             bitmaps.fill(0)
-            _set_bits(baskets.take(slice(start, start + width * 64)), row_of_item, bitmaps)
+            _set_bits(chunk := baskets.take(slice(start, start + width * 64)), row_of_item, bitmaps)
             self._derive_rows(bitmaps)
-            _count(self._walk, bitmaps, prefixes, counts, step)
+            yield chunk, row_of_item, bitmaps, prefixes
 
     def _derive_rows(self, bitmaps: NDArray[np.uint64]) -> None:
         """Fill the rows that stand for more than one item."""
@@ -85,7 +93,7 @@ def _set_bits(baskets: Baskets, row_of_item: Int32s, bitmaps: NDArray[np.uint64]
 
 
 @kernel
-def _count(walk: _Walk, bitmaps: NDArray[np.uint64], prefixes: _Prefixes, counts: Int64s, step: int) -> None:
+def _count(walk: Walk, bitmaps: NDArray[np.uint64], prefixes: Prefixes, counts: Int64s, step: int) -> None:
     """Walk depth first. A branch that no basket holds is skipped, so a single basket visits only its own subsets."""
     first_child, bitmap_row, target = walk
     words, columns, sizes, next_child, last_child = prefixes

@@ -122,6 +122,12 @@ def find(trie: Trie, paths: Int32s) -> Int32s:
     return nodes
 
 
+def near_counts(trie: Trie, counts: Int64s) -> Int64s:
+    """The baskets that lack at most one item. Each subset counts those that lack its one, and those that lack none."""
+    near: Int64s = np.append(counts, 0)[trie.subsets].sum(axis=1) - (trie.length - 1) * counts
+    return near
+
+
 def _level(lengths: Int32s, length: int) -> slice:
     start, stop = lengths.searchsorted(np.array((length - 1, length), np.int32), "right")
     return slice(int(start), int(stop))

@@ -8,9 +8,11 @@ import numpy as np
 from streamarm.log.ledger import LogStart
 from streamarm.models.itemsets import ItemsetModel
 from streamarm.models.model import Model
+from streamarm.models.money import MoneyModel
 from streamarm.models.schema import Checkpoint
 from streamarm.models.slides import SlideModel
 from streamarm.models.tables import PairCounts, further_tables
+from streamarm.money import Costs
 from streamarm.rules.budget import Fits
 from streamarm.rules.result import Result
 from streamarm.views.auto_thresholds import result_afresh
@@ -23,15 +25,21 @@ class Engine:
     """Feed it blocks, ask for the `result`, and let it `prepare` when nobody is waiting."""
 
     def __init__(
-        self, view: ViewSpec, start: LogStart | None = None, earlier: Result | None = None, fits: Fits | None = None
+        self,
+        view: ViewSpec,
+        start: LogStart | None = None,
+        earlier: Result | None = None,
+        fits: Fits | None = None,
+        costs: Costs | None = None,
     ) -> None:
         """An `earlier` result of this view gives the bins."""
-        self.view, self.pipeline = view, Pipeline(view, start or LogStart(), earlier.bins if earlier else {})
+        self.view, self.pipeline = view, Pipeline(view, start or LogStart(), earlier.bins if earlier else {}, costs)
         self.ledger, self.window = self.pipeline.ledger, self.pipeline.window
         self.feed, self.dataset = self.pipeline.feed, self.pipeline.dataset
         self.itemsets = ItemsetModel(self.pipeline, earlier, fits)
         self.slides, self._fits = SlideModel(self.pipeline), fits
-        self.models: dict[str, Model] = {"itemsets": self.itemsets, "slides": self.slides}
+        self.money = MoneyModel(self.pipeline, self.itemsets.likely)
+        self.models: dict[str, Model] = {"itemsets": self.itemsets, "slides": self.slides, "money": self.money}
         self._result: Result | None = None
         self._fitted_to, self._settled_at = earlier.fitted_to if earlier else 0, 0
 
@@ -55,9 +63,11 @@ class Engine:
         if self.window.size > 2 * self._fitted_to:
             self.refit()
         if self._result is None or (self._fits and not self._fits(self._result.rules)):
+            dataset = self.dataset()
             result, certifier = self.itemsets.result(), self.itemsets.certifier
+            self.money.add_to(result.rules.frequent, dataset)
             self._result = self._completed(
-                self.dataset(), result, certifier.counter.pair_counts if certifier else None, self._fits
+                dataset, result, certifier.counter.pair_counts if certifier else None, self._fits
             )
         return self._result
 
@@ -65,7 +75,9 @@ class Engine:
         """One member of a split view. Its share is small, so it is mined afresh."""
         self.settle()
         dataset = self.dataset(member)
-        return self._completed(dataset, result_afresh(dataset, previous, fits), None, fits)
+        result = result_afresh(dataset, previous, fits)
+        dataset.add_money(result.rules.frequent)
+        return self._completed(dataset, result, None, fits)
 
     def prepare(self, *, is_idle: bool = False) -> None:
         self.settle()
@@ -83,14 +95,12 @@ class Engine:
         """Go on with the readers of another engine that has come as far, if its baskets are the same."""
         self.settle()
         other.settle()
-        if self._described() == other._described() and not self.view.group_by:
+        if self._described() == other._described():
             self.slides.readers = other.slides.readers
 
     def checkpoint(self) -> Checkpoint:
         self.settle()
-        # Customers' baskets are numbered by how the log was cut into blocks, which a replay does not repeat.
-        models = {} if self.view.group_by else self.models
-        states = {name: state for name, model in models.items() if (state := model.checkpoint())}
+        states = {name: state for name, model in self.models.items() if (state := model.checkpoint())}
         return Checkpoint(self.position, self._described(), states)
 
     def restore(self, checkpoint: Checkpoint) -> bool:

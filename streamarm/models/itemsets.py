@@ -13,6 +13,7 @@ from streamarm.mining.lattice.candidates import FREE, Bounds, LatticeFull
 from streamarm.mining.lattice.certify import Certifier, Outrun, States
 from streamarm.mining.lattice.promotion import Promotion
 from streamarm.mining.lattice.sample import guess
+from streamarm.mining.trie import Trie
 from streamarm.models.schema import pack_candidates, unpack_candidates
 from streamarm.rules.budget import Budget, Fits
 from streamarm.rules.frequent import Frequent
@@ -92,6 +93,13 @@ class ItemsetModel:
                 self.certifier = self._from_sample(*constraints)
                 self.certifier.uses_margin = not self._overflows
 
+    def likely(self) -> tuple[Trie, Int32s] | None:
+        """The itemsets that are frequent or nearly so, and the ids of their items."""
+        if not self.certifier:
+            return None
+        candidates = self.certifier.candidates
+        return candidates.trie.select(candidates.promoted), candidates.item_of.copy()
+
     def states(self) -> States:
         return self.certifier.states(self._result.min_count) if self.certifier and self._result else States()
 
@@ -139,6 +147,9 @@ class ItemsetModel:
 
     def _wants_lattice(self, is_idle: bool) -> bool:
         """While each slide replaces most of the window, mining it afresh is cheaper than keeping counts."""
+        if self._view.modifiers:
+            # Which forms are items depends on the counts.
+            return False
         pause = min(2**self._overflows // 2, MAX_RESULTS_WITHOUT_LATTICE)
         return self._results - self._last_overflow >= pause and (is_idle or self._bulk_slides < 2)
 

@@ -1,4 +1,4 @@
-"""Rules beside the strong ones: substitutes, and rules that are emerging or fading."""
+"""Rules beside the strong ones: substitutes, repeats, and rules that are emerging or fading."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -10,7 +10,9 @@ from streamarm.events.block import number_distinct
 from streamarm.mining.trie import Counted, deepened, singles
 from streamarm.rules import fisher
 from streamarm.rules.budget import Fits
+from streamarm.rules.change import association_p
 from streamarm.rules.frequent import Frequent
+from streamarm.rules.generate import rules_of_steps
 from streamarm.rules.measures import Counts, fisher_less
 from streamarm.rules.names import ATTRIBUTE, QUANTITY, kind_of
 from streamarm.rules.result import Result
@@ -22,7 +24,7 @@ from streamarm.views.dataset import Dataset
 MAX_SUBSTITUTE_LIFT = Fraction(1, 2)
 MAX_SUBSTITUTE_ITEMS = 1000
 TREND_LEVEL = 0.05
-TREND_COLUMNS = ("recent_count", "earlier_count", "growth", "trend_p")
+TREND_COLUMNS = ("recent_count", "earlier_count", "growth", "trend_p", "change")
 
 PairCounts = Callable[[Int32s, Int32s], Indexes]
 
@@ -31,6 +33,9 @@ def further_tables(
     dataset: Dataset, result: Result, pair_counts: PairCounts | None = None, fits: Fits | None = None
 ) -> dict[str, Rules]:
     found = {"substitutes": _substitutes(dataset, result, pair_counts)} if dataset.view.substitutes else {}
+    if dataset.view.next_by:
+        thresholds = result.min_confidence, dataset.view.max_consequent
+        found["repeats"] = rules_of_steps(result.rules.frequent, *thresholds, are_repeats=True)
     return found | (_trends(dataset, result, fits) if dataset.view.recent else {})
 
 
@@ -60,7 +65,10 @@ def _substitutes(dataset: Dataset, result: Result, pair_counts: PairCounts | Non
     high, low, pairs = high[apart] + 1, low[apart] + 1, items.size + np.arange(np.count_nonzero(apart))
     counted = Counted(deepened(items, high, low - 1), np.concatenate(([dataset.total], counts, both[apart])))
     nodes = np.hstack(([pairs, high, low], [pairs, low, high])).astype(np.int32)
-    return Rules(Frequent(counted, names), nodes).with_measures("leverage", "fisher_p_less")
+    apart_sets = Frequent(counted, names)
+    apart_sets.ids = ids
+    dataset.add_money(apart_sets)
+    return Rules(apart_sets, nodes).with_measures("leverage", "fisher_p_less")
 
 
 def _trends(dataset: Dataset, result: Result, fits: Fits | None) -> dict[str, Rules]:
@@ -75,6 +83,7 @@ def _trends(dataset: Dataset, result: Result, fits: Fits | None) -> dict[str, Ru
             choice._replace(min_count=max(choice.min_count * recent.total // max(dataset.total, 1), LEAST_COUNT))
         )
     new = recent.result(None, fits).rules
+    recent.add_money(new.frequent)
     new_before = earlier.count(new.frequent.trie, new.frequent.ids)
     old_now = recent.count(rules.frequent.trie, rules.frequent.ids)
     return {
@@ -92,5 +101,8 @@ def _changed(rules: Rules, now: Indexes, before: Indexes, is_rising: bool) -> Ru
     kept = chances <= TREND_LEVEL
     with np.errstate(divide="ignore"):
         growth = recent[kept] * before[0] / (before[whole][kept] * now[0])
-    columns = dict(zip(TREND_COLUMNS, (recent[kept], before[whole][kept], growth, chances[kept]), strict=True))
-    return Rules(rules.sets, rules.nodes[:, kept], **columns).with_measures(*columns)
+    nodes = rules.nodes[:, kept]
+    sides = (Counts.of(counts.astype(np.int64), nodes) for counts in (now, before))
+    changes = (association_p(*sides) * len(growth) <= TREND_LEVEL).astype(np.int8)
+    columns = dict(zip(TREND_COLUMNS, (recent[kept], before[whole][kept], growth, chances[kept], changes), strict=True))
+    return Rules(rules.sets, nodes, **columns).with_measures(*columns)

@@ -61,7 +61,8 @@ class PairModel:
         self.offers, self._slid, self.is_fitted = replace(self.offers, ease=self._ease), 0, True
 
     def _products_to_fit(self) -> Int64s:
-        products = self.offers.commonest[: ease.MAX_PRODUCTS]
+        """EASE is about one basket, so steps do without it."""
+        products = self.offers.commonest[: 0 if self._shop.view.next_by else ease.MAX_PRODUCTS]
         return products[self.offers.counts[products] >= LEAST_COUNT_TO_FIT]
 
     def _count(self, slides: Sequence[Slide]) -> None:

@@ -14,7 +14,7 @@ from streamarm.mining.pair_rows import PairRows
 from streamarm.offers.ease import Ease
 from streamarm.offers.scoring import Terms, evidence, scored
 from streamarm.rules.catalogue import Catalogue
-from streamarm.rules.names import ATTRIBUTE, PRODUCT, TAXONOMY, Name, Tag, text_of
+from streamarm.rules.names import ATTRIBUTE, PRODUCT, TAXONOMY, Name, Tag, earlier, text_of, timeless
 from streamarm.rules.recommend import Recommendation, offerable, products_in
 from streamarm.rules.rule_table import Rule
 from streamarm.rules.table import row_type
@@ -33,12 +33,17 @@ class Shop:
         self.view, self.catalogue = view, catalogue
         self.groups = catalogue or (view.taxonomy.table if view.taxonomy.table.rows else None)
 
+    def in_cart(self, name: Name) -> Name:
+        """In a view of steps, the cart is the earlier basket."""
+        return earlier(name) if self.view.next_by else name
+
     def category_of(self, name: Name) -> Name | None:
-        if not isinstance(name, str):
+        """Of a product in a cart."""
+        if not isinstance(product := timeless(name), str) or name != self.in_cart(product):
             return None
-        if above := self.view.taxonomy.ancestors(name):
+        if above := self.view.taxonomy.ancestors(product):
             return above[0]
-        group = self.catalogue.category_of(name) if self.catalogue else None
+        group = self.catalogue.category_of(product) if self.catalogue else None
         return Tag(group, TAXONOMY, group.partition("=")[0]) if group else None
 
 
@@ -89,11 +94,11 @@ class Offers:
         """Neither in the window nor in the catalogue."""
         if np.count_nonzero(self.counts[self.ids(cart)]) == len(cart):
             return []
-        listed, total = self.shop.groups.rows if self.shop.groups else (), len(self.counts)
+        listed = self.shop.groups.rows if self.shop.groups else ()
         return [
             name
             for name in dict.fromkeys(cart)
-            if not ((item := self.id_of.get(name, total)) < total and self.counts.item(item)) and name not in listed
+            if name not in listed and not self.counts[self.ids([name, self.shop.in_cart(name)])].any()
         ]
 
     def ids(self, names: Iterable[Name]) -> Int64s:
@@ -104,8 +109,9 @@ class Offers:
         self, products: list[str], attrs: Iterable[str], limit: int, is_allowed: Callable[[int], bool]
     ) -> Iterator[tuple[str, _Found]]:
         tags = [Tag(text, ATTRIBUTE, text.partition("=")[0]) for text in sorted(set(attrs))] if attrs else []
-        yield "pair", self._partners(self.ids([*products, *tags]), limit, is_allowed)
-        categories = dict.fromkeys(filter(None, map(self.shop.category_of, products)))
+        leads = list(map(self.shop.in_cart, [*products, *tags]))
+        yield "pair", self._partners(self.ids(leads), limit, is_allowed)
+        categories = dict.fromkeys(filter(None, map(self.shop.category_of, leads)))
         yield "category", self._partners(self.ids(categories), limit, is_allowed)
         yield "popular", self._popular(is_allowed)
 
@@ -130,7 +136,7 @@ class Offers:
         self, source: str, score: float, item: int, lead: int, both: int, left: int, right: int
     ) -> Recommendation:
         catalogue, total = self.shop.catalogue, self.baskets
-        leader, consequent = None if lead == ABSENT else self.names[lead], (text_of(self.names[item]),)
+        leader, consequent = None if lead == ABSENT else timeless(self.names[lead]), (text_of(self.names[item]),)
         antecedent = () if leader is None else (text_of(leader),)
         rule = Rule(antecedent, consequent, both, left, right, both / total, both / left, both * total / (left * right))
         if catalogue or isinstance(leader, Tag):

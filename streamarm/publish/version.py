@@ -1,7 +1,7 @@
 """A published version: its header, which names the window and thresholds, and its rules."""
 
 import secrets
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Self
@@ -25,19 +25,26 @@ from streamarm.times import now_us, timestamp
 class _StoredItemsets(StoredTrie):
     broader: Any
     needed: Any
+    money: dict[str, Any] = {}
+    currencies: Sequence[str] = ()
+    are_of_steps: bool = False
 
     @classmethod
     def of(cls, sets: Frequent) -> Self:
-        return cls(sets.parent, sets.item, sets.counts, list(sets.names), sets.broader, sets.needed)
+        counted = sets.parent, sets.item, sets.counts, list(sets.names)
+        return cls(*counted, sets.broader, sets.needed, dict(sets.money), sets.currencies, sets.are_of_steps)
 
     def frequent(self) -> Frequent:
         frequent = Frequent(Counted(build(self.parent, self.item)[0], self.counts), self.names)
-        frequent.broader, frequent.needed = self.broader, self.needed
+        frequent.broader, frequent.needed, frequent.are_of_steps = self.broader, self.needed, self.are_of_steps
+        frequent.money, frequent.currencies = self.money, self.currencies
         return frequent
 
 
 class _StoredTable(msgspec.Struct):
-    itemsets: _StoredItemsets
+    """It has no `itemsets` of its own if those are the version's."""
+
+    itemsets: _StoredItemsets | None
     nodes: list[Any]
     known: dict[str, Any]
     extras: tuple[str, ...]
@@ -93,6 +100,12 @@ class Version:
             header["supports"] = {key: float(support) for key, support in view.supports.items()}
         if result.bins:
             header["bins"] = {key: list(edges) for key, edges in result.bins.items()}
+        if sets.money:
+            header["money"] = list(sets.money)
+        if sets.currencies:
+            header["currencies"] = list(sets.currencies)
+        if view.next_by:
+            header["next_by"], header["within"] = view.next_by, str(view.within) if view.within else None
         return cls(header, result)
 
     @property
@@ -116,11 +129,10 @@ class Version:
 
 
 def pack_version(version: Version) -> bytes:
-    result = version.result
-    tables = {
-        name: _StoredTable(_StoredItemsets.of(rules.frequent), list(rules.nodes), rules.known, rules.extras)
-        for name, rules in result.tables.items()
-    }
+    result, tables = version.result, {}
+    for name, rules in result.tables.items():
+        own = None if rules.sets is result.rules.sets else _StoredItemsets.of(rules.frequent)
+        tables[name] = _StoredTable(own, list(rules.nodes), rules.known, rules.extras)
     itemsets, since = _StoredItemsets.of(result.rules.frequent), result.rules.known["since"]
     confidence, choice = (
         str(result.min_confidence),
@@ -136,10 +148,10 @@ def unpack_version(data: bytes) -> Version:
     if rules is None or len(rules) != len(stored.since):
         raise Unreadable("a stored version does not yield the rules that it states")
     rules.known["since"] = stored.since
-    tables = {
-        name: Rules(each.itemsets.frequent(), np.array(each.nodes), **each.known).with_measures(*each.extras)
-        for name, each in stored.tables.items()
-    }
+    tables = {}
+    for name, each in stored.tables.items():
+        sets = each.itemsets.frequent() if each.itemsets else rules.sets
+        tables[name] = Rules(sets, np.array(each.nodes), **each.known).with_measures(*each.extras)
     bins = {name: tuple(edges) for name, edges in header.get("bins", {}).items()}
     thresholds = header["min_count"], confidence, header["max_length"], header["limited"]
     choice = stored.choice and Choice(stored.choice[0], confidence, stored.choice[1])

@@ -12,9 +12,12 @@ WIRE_FORMAT = 1
 # Half of the largest record that a Kafka broker takes by default.
 MAX_PART_BYTES = 512 << 10
 DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
-_OF_A_PART = ("format", "type", "part", "parts", "rules", "added", "changed", "removed")
+LISTS = ("rules", "added", "changed", "removed")
+_OF_A_PART = ("format", "type", "part", "parts", *LISTS, "sums")
 
 Side = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+# By list and by measure, a value for each of the part's rows.
+Sums = dict[str, dict[str, list[float | None]]]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 
@@ -50,6 +53,10 @@ class Header(TypedDict):
     min_support: NotRequired[float]
     supports: NotRequired[dict[str, float]]
     bins: NotRequired[dict[str, list[int | float]]]
+    money: NotRequired[list[str]]
+    currencies: NotRequired[list[str]]
+    next_by: NotRequired[str]
+    within: NotRequired[str | None]
 
 
 class Label(msgspec.Struct):
@@ -64,7 +71,9 @@ class Label(msgspec.Struct):
     previous_id: str | None = None
 
 
-class Row(msgspec.Struct, array_like=True, frozen=True, gc=False):
+class Row(msgspec.Struct, array_like=True, gc=False):
+    """Its sums travel beside it."""
+
     antecedent: Side
     consequent: Side
     count: Count
@@ -72,6 +81,8 @@ class Row(msgspec.Struct, array_like=True, frozen=True, gc=False):
     consequent_count: Count
     antecedent_kinds: tuple[str, ...] | None = None
     consequent_kinds: tuple[str, ...] | None = None
+    revenue: float | None = None
+    margin: float | None = None
 
     def __post_init__(self) -> None:
         for side, kinds in ((self.antecedent, self.antecedent_kinds), (self.consequent, self.consequent_kinds)):

@@ -22,6 +22,7 @@ from streamarm.log.interface import LogChanged
 from streamarm.publish.definitions import Definitions
 from streamarm.roles import metrics
 from streamarm.roles.api import page
+from streamarm.roles.api.compare import Comparer
 from streamarm.roles.api.dead_letters import delete_dead_letter, get_dead_letters
 from streamarm.roles.api.history import get_history
 from streamarm.roles.api.log_routes import LogAccess
@@ -71,6 +72,7 @@ def all_routes(
     letters: DeadLetters,
     access_to_log: LogAccess,
     definitions: Definitions,
+    comparer: Comparer,
 ) -> list[Route]:
     async def get_openapi(_request: web.Request) -> dict[str, Any]:
         """This description."""
@@ -93,6 +95,7 @@ def all_routes(
         Route("getRules", "GET", "/v1/rules", "api", "read", partial(get_rules, views)),
         Route("getItemsets", "GET", "/v1/itemsets", "api", "read", partial(get_itemsets, views)),
         Route("recommend", "GET", "/v1/recommend", "api", "read", partial(get_recommendations, views)),
+        Route("compare", "GET", "/v1/compare", "api", "read", comparer.compare),
         Route("getCatalogue", "GET", "/v1/catalogue", "api", "read", partial(get_catalogue, views)),
         Route("getHistory", "GET", "/v1/history", "api", "read", partial(get_history, views)),
         Route("getStatus", "GET", "/v1/status", "api", "read", partial(get_status, views)),

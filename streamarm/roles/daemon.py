@@ -23,6 +23,7 @@ from streamarm.log.dead_letters import DeadLetters
 from streamarm.log.inbox import Inbox
 from streamarm.migrations import open_store
 from streamarm.publish.definitions import Definitions
+from streamarm.roles.api.compare import Comparer
 from streamarm.roles.api.log_routes import LogAccess
 from streamarm.roles.api.views import Views
 from streamarm.roles.app import all_routes, application
@@ -160,6 +161,7 @@ class _Daemon:
             DeadLetters(client, keys),
             access_to_log,
             Definitions(blocking, keys),
+            Comparer(blocking, keys, views),
         )
         app = application(
             self._settings, routes, views.readers, lambda: self._embedded.write_failure if self._embedded else None
@@ -185,7 +187,7 @@ class _Daemon:
             self._settings = replace(self._settings, digests=new.digests, catalogue=new.catalogue)
             views.catalogue = new.catalogue
             if self._miners:
-                self._miners.reconfigure(new.mining.views)
+                self._miners.reconfigure(new.mining.views, new.mining.costs)
             log.info("the settings file has been read again, for its views, digests and catalogue")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from streamarm.errors import InputError
 from streamarm.events.feeds.feed import Feed
 from streamarm.kafka.cluster import Cluster
+from streamarm.money import Costs
 from streamarm.roles.digest_settings import Digest
 from streamarm.rules.catalogue import Catalogue
 from streamarm.times import ENDLESS, Span
@@ -23,6 +24,7 @@ class Mining:
     full_pass_algorithm: str
     history_seconds: float | None
     is_relayed: bool
+    costs: Costs
 
     def __post_init__(self) -> None:
         for name, view in self.views.items():

@@ -9,7 +9,7 @@ from streamarm.rules.ruleset import Rules
 
 
 class Delta(NamedTuple):
-    """`changed` rules have a new count of any of the three kinds. `removed` rules keep their last counts."""
+    """`changed` rules have a new count, of any of the three, or sum. `removed` rules keep their last counts."""
 
     added: Rules
     changed: Rules
@@ -29,8 +29,9 @@ def matching(old: Rules, new: Rules) -> tuple[Int64s, Int64s]:
 def delta(old: Rules, new: Rules, matched: tuple[Indexes, Indexes] | None = None) -> Delta:
     kept_old, kept_new = matched or matching(old, new)
     recounted = old.sets.counts[old.nodes[:, kept_old]] != new.sets.counts[new.nodes[:, kept_new]]
+    resummed = old.sets.sums_differ(old.nodes[0, kept_old], new.sets, new.nodes[0, kept_new])
     return Delta(
         added=new.take(np.delete(np.arange(len(new)), kept_new)),
-        changed=new.take(kept_new[recounted.any(axis=0)]),
+        changed=new.take(kept_new[recounted.any(axis=0) | resummed]),
         removed=old.take(np.delete(np.arange(len(old)), kept_old)),
     )

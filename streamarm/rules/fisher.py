@@ -8,10 +8,10 @@ from streamarm.arrays import Floats, Int64s
 from streamarm.mining.kernel import helper, kernel
 
 
-def upper_tail(both: Int64s, left: Int64s, right: Int64s, total: int) -> Floats:
+def upper_tail(both: Int64s, left: Int64s, right: Int64s, total: Int64s | int) -> Floats:
     """The chance that independent sides share at least `both` baskets."""
     chances = np.empty(len(both))
-    _upper_tails(both.copy(), left.copy(), right.copy(), total, chances)
+    _upper_tails(both.copy(), left.copy(), right.copy(), np.full(len(both), total, np.int64), chances)
     return chances
 
 
@@ -45,8 +45,8 @@ def _falling_tail(both: int, left: int, right: int, total: int) -> float:
 
 
 @kernel
-def _upper_tails(both: Int64s, left: Int64s, right: Int64s, total: int, chances: Floats) -> None:
-    for at in range(len(both)):
+def _upper_tails(both: Int64s, left: Int64s, right: Int64s, totals: Int64s, chances: Floats) -> None:
+    for at, total in enumerate(totals):
         if both[at] * total > left[at] * right[at]:
             chances[at] = _falling_tail(both[at], left[at], right[at], total)
         else:

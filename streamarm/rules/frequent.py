@@ -7,7 +7,7 @@ from itertools import repeat
 import numpy as np
 
 from streamarm.arrays import ABSENT, ROOT, Int32s, Int64s, Mask
-from streamarm.mining.trie import Counted, find
+from streamarm.mining.trie import Counted, find, near_counts
 from streamarm.rules.names import Name
 from streamarm.rules.sets import Sets
 
@@ -34,25 +34,32 @@ class Frequent(Sets):
     def reported(self) -> Mask:
         reported = np.ones(self.trie.size, np.bool_)
         if self.needed is not None:
-            reported = self.counts >= np.append(self.needed, self.baskets + 1)[self._paths].min(axis=1)
+            reported = self.counts >= np.append(self.needed, self.baskets + 1)[self.all_paths].min(axis=1)
         reported[ROOT] = False
         return reported
+
+    @cached_property
+    def near_counts(self) -> Int64s:
+        return near_counts(self.trie, self.counts)
 
     def nodes_in(self, other: "Frequent") -> Int32s:
         """Where each node's itemset is in `other`, or ABSENT."""
         unknown = len(other.names)
         translated = np.array([*map(other.item_of.get, self.names, repeat(unknown)), ABSENT], np.int32)
-        return other.nodes_of(translated[self._paths])
+        return other.nodes_of(translated[self.all_paths])
 
     def nodes_of(self, rows: Int32s) -> Int32s:
         """The node of each row of items, or ABSENT. Rows may be in any order, and are padded with ABSENT."""
         return find(self.trie, -np.sort(-rows, axis=1))
 
     def differences(self, other: "Frequent") -> int:
-        """The number of itemsets that only one side has, or that have two counts."""
+        """The number of itemsets that only one side has, or that have two counts or sums."""
         there = self.nodes_in(other)
         shared = there != ABSENT
-        miscounted = np.count_nonzero(self.counts[shared] != other.counts[there[shared]])
+        miscounted = np.count_nonzero(
+            (self.counts[shared] != other.counts[there[shared]])
+            | self.sums_differ(np.flatnonzero(shared), other, there[shared])
+        )
         return int(self.trie.size + other.trie.size - 2 * np.count_nonzero(shared) + miscounted)
 
     def best_superset_counts(self) -> Int64s:
@@ -67,5 +74,5 @@ class Frequent(Sets):
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
     @cached_property
-    def _paths(self) -> Int32s:
+    def all_paths(self) -> Int32s:
         return self.trie.paths()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from streamarm.arrays import Indexes
 from streamarm.errors import InputError
+from streamarm.money import MONEY_MEASURES
 from streamarm.rules.measures import MEASURES, Counts
 from streamarm.rules.sets import Sets
 from streamarm.rules.table import Table
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from streamarm.rules.frequent import Frequent
 
 KINDS = ("all", "closed", "maximal")
+ITEMSET_MEASURES = ("count", "support", "support_low", "support_high", "length", "near_count", *MONEY_MEASURES)
+NO_ITEMSETS = "a view of steps has rules and repeats, but no itemsets"
 
 
 class Itemset(msgspec.Struct, frozen=True, gc=False):
@@ -35,6 +38,8 @@ class Itemsets(Table[Itemset]):
     @classmethod
     def of(cls, frequent: "Frequent", kind: str = "all") -> Self:
         """`closed`: no frequent superset has the same count. `maximal`: none exists."""
+        if frequent.are_of_steps:
+            raise InputError(NO_ITEMSETS)
         keep = frequent.reported
         if checked_kind(kind) != "all":
             keep = keep & (frequent.best_superset_counts() < (frequent.counts if kind == "closed" else 1))
@@ -52,11 +57,15 @@ class Itemsets(Table[Itemset]):
         return found
 
     def measures(self) -> Sequence[str]:
-        return "count", "support", "support_low", "support_high", "length"
+        return ITEMSET_MEASURES
 
     def column(self, measure: str) -> NDArray[Any]:
         if measure == "length":
             return self.sets.lengths(self.which)
+        if measure == "near_count":
+            return self.sets.near_counts[self.which]
+        if measure in MONEY_MEASURES:
+            return self.sets.amounts(measure, self.which)
         counts = self.sets.counts[self.which].astype(np.int64)
         column: NDArray[Any] = MEASURES[measure](Counts(counts, counts, counts, self.sets.baskets))
         return column

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamarm.arrays import Floats, Int64s
+from streamarm.arrays import ROOT, Floats, Indexes, Int64s
 
 Z_95 = 1.959963984540054
 
@@ -17,6 +17,12 @@ class Counts(NamedTuple):
     antecedent: Int64s
     consequent: Int64s
     baskets: int
+
+    @classmethod
+    def of(cls, counts: Int64s, nodes: Indexes) -> "Counts":
+        """From the counts of all nodes, and the rules' three rows of nodes."""
+        both, antecedent, consequent = counts.take(nodes)
+        return cls(both, antecedent, consequent, int(counts[ROOT]))
 
     @property
     def only_antecedent(self) -> Int64s:

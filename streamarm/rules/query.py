@@ -24,7 +24,13 @@ Parameters = TypeVar("Parameters", bound=msgspec.Struct)
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq}
 _CONDITION = re.compile(r"\s*([\w-]+)\s*([<>]=?|=)=?\s*(-?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d{1,3}))?\s*(%?)\s*")
-_BEST_BY = {"strong": "lift", "substitutes": "fisher_p_less", "emerging": "trend_p", "fading": "trend_p"}
+_BEST_BY = {
+    "strong": "lift",
+    "repeats": "count",
+    "substitutes": "fisher_p_less",
+    "emerging": "trend_p",
+    "fading": "trend_p",
+}
 MOST_UNKNOWN = 5
 REPEATABLE = ("antecedent", "consequent", "item", "between", "where", "measures")
 
@@ -63,6 +69,15 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     def items(self) -> tuple[str, ...]:
         return (*self.antecedent, *self.consequent, *self.item)
 
+    @property
+    def asked_measures(self) -> list[str]:
+        return [name.strip() for names in self.measures for name in names.split(",")]
+
+    @property
+    def used_measures(self) -> list[str]:
+        used = *self.asked_measures, self.sort, *(_condition(text)[0] for text in self.where)
+        return [name for name in used if name and name not in ("all", OVERVIEW)]
+
     def matches(self, rules: AnyRules) -> AnyRules:
         """The cheap filters come first."""
         for side, texts in ((ANTECEDENT, self.antecedent), (CONSEQUENT, self.consequent), (WHOLE, self.item)):
@@ -97,8 +112,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             is_match[matches.which] = True
             best = matches.with_rows(order[is_match[order]][:end])
         best = best.take(slice(self.offset, None)) if self.offset else best
-        asked = [name.strip() for names in self.measures for name in names.split(",")]
-        return best.with_measures(*asked, sort) if asked or sort != "lift" else best
+        return best.with_measures(*self.asked_measures, sort) if self.measures or sort != "lift" else best
 
     def sort_for(self, show: str) -> str:
         return self.sort or _BEST_BY[show]

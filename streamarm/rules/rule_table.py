@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from streamarm.arrays import Indexes, Int32s, Int64s
 from streamarm.errors import InputError
+from streamarm.money import MONEY_MEASURES
 from streamarm.rules.index import Index
 from streamarm.rules.measures import LOWER_IS_BETTER, MEASURES, Counts
 from streamarm.rules.sets import Sets
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
 
 WHOLE, ANTECEDENT, CONSEQUENT = range(3)
 _MANY = 10_000
-NEEDS_ITEMSETS = ("improvement", "redundant", "explained")
+NEEDS_ITEMSETS = ("improvement", "redundant", "explained", "near_count")
+RULE_MEASURES = (*MEASURES, "length", "adjusted_p", *NEEDS_ITEMSETS, *MONEY_MEASURES)
+# What the column `change` holds, as a place in this.
+CHANGES = ("volume", "association")
 
 
 class Rule(msgspec.Struct, frozen=True, gc=False):
@@ -73,7 +77,7 @@ class RuleTable(Table[Rule]):
         return self.index.orders[measure]
 
     def measures(self) -> Sequence[str]:
-        return [*dict.fromkeys((*MEASURES, "length", "adjusted_p", *NEEDS_ITEMSETS, *self.known))]
+        return [*dict.fromkeys((*RULE_MEASURES, *self.known))]
 
     def checked(self, measure: str) -> str:
         return measure if measure in MEASURES else super().checked(measure)
@@ -98,7 +102,12 @@ class RuleTable(Table[Rule]):
 
     def _derived(self, measure: str) -> NDArray[Any]:
         if measure in self.known:
-            return self.known[measure].take(self.which)
+            column = self.known[measure].take(self.which)
+            return np.take(CHANGES, column) if measure == "change" else column
+        if measure in MONEY_MEASURES:
+            return self.sets.amounts(measure, self.nodes[WHOLE])
+        if measure == "near_count":
+            return self.frequent.near_counts[self.nodes[WHOLE]]
         if measure == "length":
             return self.sets.lengths(self.nodes[WHOLE])
         from streamarm.rules import fisher, general

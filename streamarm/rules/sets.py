@@ -1,21 +1,33 @@
 """Counted itemsets with the names of their items."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamarm.arrays import ABSENT, ROOT, Indexes, Int32s, Int64s, Mask
-from streamarm.rules.names import PRODUCT, Name, kind_of, text_of
+from streamarm.arrays import ABSENT, ROOT, Floats, Indexes, Int32s, Int64s, Mask
+from streamarm.errors import InputError
+from streamarm.money import NO_AMOUNT, amounts_of, mixed
+from streamarm.rules.names import PRODUCT, Name, is_earlier, kind_of, text_of
 
 _FEW = 256
 
 
 class Sets:
-    """A prefix tree. A node is its parent's itemset and one more item. The root is its own parent, with no item."""
+    """A prefix tree. A node is its parent's itemset and one more item. The root is its own parent, with no item.
+
+    `money` has each node's revenue and margin, where any node has one. With two `currencies` there are no sums.
+    The `unmeasured` measures would have needed a slower search than the one that found these.
+    """
+
+    money: Mapping[str, Int64s] = MappingProxyType({})
+    currencies: Sequence[str] = ()
+    unmeasured: Collection[str] = ()
+    are_of_steps = False
 
     def __init__(self, parent: Int32s, item: Int32s, counts: Indexes, names: Sequence[Name]) -> None:
         self.parent, self.item, self.counts, self.names = parent, item, counts, names
@@ -26,6 +38,37 @@ class Sets:
     @property
     def baskets(self) -> int:
         return int(self.counts[ROOT])
+
+    def units(self, measure: str, nodes: Indexes) -> Int64s:
+        return self.money[measure][nodes] if measure in self.money else np.full(len(nodes), NO_AMOUNT)
+
+    def sums_differ(self, nodes: Indexes, other: "Sets", other_nodes: Indexes) -> Mask:
+        differ = np.zeros(len(nodes), np.bool_)
+        for measure in {*self.money, *other.money}:
+            differ |= self.units(measure, nodes) != other.units(measure, other_nodes)
+        return differ
+
+    def amounts(self, measure: str, nodes: Indexes) -> Floats:
+        """NaN where a line has no amount, or no cost."""
+        self._check_measured(measure)
+        if len(self.currencies) > 1:
+            raise InputError(f"there is no {measure}, as {mixed(self.currencies)}")
+        return amounts_of(self.units(measure, nodes))
+
+    @cached_property
+    def near_counts(self) -> Int64s:
+        """For each node, the baskets that lack at most one of its items."""
+        from streamarm.mining.trie import build, near_counts
+
+        self._check_measured("near_count")
+        trie, order = build(self.parent, self.item)
+        counts = np.empty(len(order), np.int64)
+        counts[order] = near_counts(trie, self.counts[order].astype(np.int64))
+        return counts
+
+    def _check_measured(self, measure: str) -> None:
+        if measure in self.unmeasured:
+            raise InputError(f"these itemsets were found without their {measure}; pass measures={measure!r} to have it")
 
     def paths(self, nodes: Indexes) -> Int32s:
         """A row of items for each node, padded with ABSENT."""
@@ -90,7 +133,7 @@ class Sets:
 
     @cached_property
     def texts(self) -> list[str]:
-        return list(map(text_of, self.names)) if self.has_tags else cast(list[str], list(self.names))
+        return list(map(text_of, self.names)) if not self._are_plain else cast(list[str], list(self.names))
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -102,7 +145,16 @@ class Sets:
 
     @cached_property
     def has_tags(self) -> bool:
-        return not set(map(type, self.names)) <= {str}
+        """Whether any item is no product."""
+        return not (self._are_plain or self.is_product.all())
+
+    @cached_property
+    def is_earlier(self) -> Mask:
+        return np.array(list(map(is_earlier, self.names)), np.bool_)
+
+    @cached_property
+    def _are_plain(self) -> bool:
+        return set(map(type, self.names)) <= {str}
 
     def _label(self, node: int) -> tuple[str, ...]:
         above = self._labels.get(parent := self.parent.item(node))

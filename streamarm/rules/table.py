@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from streamarm import tabulating
 from streamarm.arrays import Indexes, Mask
 from streamarm.errors import InputError
+from streamarm.money import MONEY_MEASURES, with_nulls
 from streamarm.rules.catalogue import Catalogue
 from streamarm.rules.sets import Sets
 
@@ -109,7 +110,9 @@ class Table(ABC, Generic[Row]):
 
     def with_measures(self, *measures: str) -> Self:
         """Add columns. `all` adds every measure."""
-        wanted = self.measures() if "all" in measures else list(map(self.checked, measures))
+        wanted = [self.checked(name) for name in measures if name != "all"]
+        if "all" in measures:
+            wanted = [name for name in self.measures() if name not in (*MONEY_MEASURES, *self.sets.unmeasured)] + wanted
         extras = [name for name in (*self.extras, *wanted) if name not in self.row_type.__struct_fields__]
         return self._with(extras=tuple(dict.fromkeys(extras)))
 
@@ -121,13 +124,12 @@ class Table(ABC, Generic[Row]):
         return self._with(min_count=count, min_confidence=share, max_length=length, thresholds=thresholds)
 
     def checked(self, measure: str) -> str:
-        if measure not in self.measures():
-            raise InputError(f"there is no measure {measure!r} here; choose from {', '.join(self.measures())}")
-        return measure
+        return checked_measure(measure, self.measures())
 
     def best_first(self, measure: str, limit: int | None = None) -> Self:
         """Sorted by a measure, and cut to `limit` rows. Equal rows keep one order, whatever the miner's history."""
         contenders, key = self, self._sort_key(self.checked(measure))
+        key = np.where(np.isnan(key), np.inf, key) if measure in MONEY_MEASURES else key
         if limit and limit < len(self):
             is_in_reach = key <= np.partition(key, limit - 1)[limit - 1]
             contenders, key = self.take(is_in_reach), key[is_in_reach]
@@ -135,14 +137,16 @@ class Table(ABC, Generic[Row]):
 
     def rows(self) -> list[Row]:
         columns = self.columns()
-        values = (column if isinstance(column, list) else column.tolist() for column in columns.values())
+        values = (
+            column if isinstance(column, list) else plain_values(name, column) for name, column in columns.items()
+        )
         return list(map(row_type(self.row_type, tuple(columns)), *values))
 
     def columns(self) -> dict[str, Any]:
         """Lists of tuples for items, and arrays for numbers."""
         sets, nodes = self.sets, {name: self.side(name) for name in self.sides}
         columns: dict[str, Any] = {name: sets.labels(nodes[name]) for name in self.sides}
-        columns |= self._numbers((*self.row_type.__struct_fields__[len(nodes) :], *self.extras))
+        columns |= self._numbers((*self.row_type.__struct_fields__[len(nodes) :], *self.extras, *sets.money))
         if sets.has_tags:
             columns |= {f"{prefix}_kinds": kinds for prefix, kinds in self.kinds().items()}
         if self.catalogue:
@@ -171,7 +175,7 @@ class Table(ABC, Generic[Row]):
 
         def column(name: str, values: Any) -> Any:
             each = pyarrow.float64() if name.endswith("_prices") else pyarrow.string()
-            return pyarrow.array(values, pyarrow.list_(each) if isinstance(values, list) else None)
+            return pyarrow.array(values, pyarrow.list_(each) if isinstance(values, list) else None, from_pandas=True)
 
         return pyarrow.table({name: column(name, values) for name, values in self.columns().items()})
 
@@ -192,7 +196,19 @@ class Table(ABC, Generic[Row]):
         return copy
 
 
+def checked_measure(measure: str, known: Sequence[str]) -> str:
+    if measure not in known:
+        raise InputError(f"there is no measure {measure!r} here; choose from {', '.join(known)}")
+    return measure
+
+
+def plain_values(name: str, column: NDArray[Any]) -> list[Any]:
+    values: list[Any] = with_nulls(column) if name in MONEY_MEASURES or name.endswith("_lift") else column.tolist()
+    return values
+
+
 @lru_cache(maxsize=256)
 def row_type(base: Any, fields: tuple[str, ...]) -> Any:
-    added = [(name, Any, None) for name in fields[len(base.__struct_fields__) :]]
+    """A null is left out of JSON, unless it is a sum's."""
+    added = [(name, Any, np.nan if name in MONEY_MEASURES else None) for name in fields[len(base.__struct_fields__) :]]
     return msgspec.defstruct(base.__name__, added, bases=(base,), omit_defaults=True) if added else base

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Collection
 from functools import cache, cached_property
-from itertools import count
-from typing import Any
+from itertools import count, product
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
 from streamarm.errors import StreamarmError
-from streamarm.publish.wire import DAMAGE, Count, Packet, Row
+from streamarm.money import MONEY_MEASURES, NO_AMOUNT, units_of
+from streamarm.publish.wire import DAMAGE, LISTS, Count, Packet, Row, Sums
 from streamarm.rules.catalogue import Catalogue
 from streamarm.rules.delta import Delta, delta
-from streamarm.rules.names import PRODUCT, Name, Tag
+from streamarm.rules.names import PRODUCT, Name, Tag, earlier
 from streamarm.rules.query import Query
 from streamarm.rules.ruleset import Rules
 from streamarm.rules.sets import Sets
 
 Rows = dict[tuple[Any, ...], Row]
-_LISTS = ("rules", "added", "changed", "removed")
 
 
 class _Part(msgspec.Struct):
@@ -29,6 +29,15 @@ class _Part(msgspec.Struct):
     added: list[Row] = []
     changed: list[Row] = []
     removed: list[Row] = []
+    sums: Sums = {}
+    money: list[Literal["revenue", "margin"]] = []
+    currencies: list[str] = []
+
+    def __post_init__(self) -> None:
+        for key, measure in product(self.sums.keys() & LISTS, MONEY_MEASURES):
+            if measure in self.sums[key]:
+                for row, amount in zip(getattr(self, key), self.sums[key][measure], strict=True):
+                    setattr(row, measure, amount)
 
 
 class Update:
@@ -42,7 +51,7 @@ class Update:
         self.limited: bool = header["limited"]
 
     def __repr__(self) -> str:
-        return f"<version {self.version}: {', '.join(f'{len(getattr(self, key)):,} {key}' for key in _LISTS)}>"
+        return f"<version {self.version}: {', '.join(f'{len(getattr(self, key)):,} {key}' for key in LISTS)}>"
 
     @property
     def rules(self) -> Rules:
@@ -73,7 +82,7 @@ class _Copy:
         return self.table(self.rows.values())
 
     def table(self, rows: Collection[Row]) -> Rules:
-        return _rules_of(rows, self._header["baskets"], self._header["frequent_items"]).with_catalogue(self._catalogue)
+        return _rules_of(rows, self._header).with_catalogue(self._catalogue)
 
     def selection(self, query: Query) -> "_Copy":
         keys = list(self.rows)
@@ -104,7 +113,7 @@ class Replica:
 
     def _applied(self, packet: Packet) -> Update:
         header, parts = packet.header(), [msgspec.json.decode(part, type=_Part) for part in packet.parts]
-        lists = {key: [row for part in parts for row in getattr(part, key)] for key in _LISTS}
+        lists = {key: [row for part in parts for row in getattr(part, key)] for key in LISTS}
         rows = dict(self._whole.rows) if packet.label.type == "delta" else {}
         for row in lists["removed"]:
             del rows[_key(row)]
@@ -123,7 +132,7 @@ def _key(row: Row) -> tuple[Any, ...]:
     return row.antecedent, row.consequent, row.antecedent_kinds, row.consequent_kinds
 
 
-def _rules_of(rows: Collection[Row], baskets: int, item_total: int) -> Rules:
+def _rules_of(rows: Collection[Row], header: dict[str, Any]) -> Rules:
     """Nodes that only lead to others have no count."""
     item_of: dict[Name, int] = {}
     node_of: dict[tuple[Name, ...], int] = {(): 0}
@@ -138,12 +147,17 @@ def _rules_of(rows: Collection[Row], baskets: int, item_total: int) -> Rules:
     numbers: list[int] = []
     for row in rows:
         left, right = _names(row.antecedent, row.antecedent_kinds), _names(row.consequent, row.consequent_kinds)
+        left = tuple(map(earlier, left)) if "next_by" in header else left
         numbers += node(left + right), node(left), node(right), row.count, row.antecedent_count, row.consequent_count
-    table, counts = np.array(numbers, np.int64).reshape(-1, 6).T, np.full(len(edges), baskets)
+    table, counts = np.array(numbers, np.int64).reshape(-1, 6).T, np.full(len(edges), header["baskets"])
     counts[table[:3]] = table[3:]
     parent, item = np.array(edges, np.int32).T.copy()
     sets = Sets(parent, item, counts, list(item_of))
-    sets.item_total = item_total
+    sets.item_total, sets.are_of_steps = header["frequent_items"], "next_by" in header
+    sets.money = {name: np.full(len(edges), NO_AMOUNT) for name in header.get("money", ())}
+    sets.currencies = header.get("currencies", ())
+    for name, column in sets.money.items():
+        column[table[0]] = units_of([getattr(row, name) for row in rows])
     return Rules(sets, table[:3].astype(np.int32, order="C"))
 
 

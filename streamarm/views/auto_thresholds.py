@@ -80,7 +80,7 @@ def _sample(dataset: Dataset, parts: Iterable[Baskets], is_large: bool) -> Datas
     taken = (part.take(np.flatnonzero(random.random(part.total, np.float32) < share)) for part in parts)
     pieces = [(sizes, items[ranges(starts, sizes)]) for starts, sizes, items in taken]
     sizes, items = map(np.concatenate, zip(*pieces or [(np.empty(0, np.int32),) * 2], strict=True))
-    return dataset.subset(Baskets(sizes.cumsum() - sizes, sizes, items))
+    return replace(dataset, money={}).subset(Baskets(sizes.cumsum() - sizes, sizes, items))
 
 
 class _Chooser:

@@ -1,78 +1,67 @@
 """Baskets that are all that a customer bought in a period."""
 
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from streamarm.events.attributes import attr_text
-from streamarm.log.ids import Outcome
+from streamarm.arrays import Int32s, Int64s, Mask
+from streamarm.events.attributes import attr_texts
+from streamarm.events.block import Block
+from streamarm.events.building import kept_sizes
 from streamarm.log.ledger import Entries
-from streamarm.times import NO_TIME
+from streamarm.mining.baskets import Change
 from streamarm.views import clock
-from streamarm.views.content import Content, Edits, block_of_contents, contents_in, union
-from streamarm.views.spec import ViewSpec
+from streamarm.views.derived import DerivedWindow
+from streamarm.views.enrichment import Enriched
+from streamarm.views.spec import QUANTITIES
 
 
-class _Period:
-    def __init__(self) -> None:
-        self.rows: dict[str, int] = {}
-        self.contents: dict[str, dict[int, Content]] = {}
-        self.customer_of: dict[int, str] = {}
+class Customers(DerivedWindow):
+    """A period's baskets take its start as their time, so they leave the window together. The first stands for all."""
 
+    def intake(self, block: Block, entries: Entries) -> tuple[Enriched, Entries]:
+        view, starts = self._enricher.view, np.zeros_like(entries.times_us)
+        if view.period:
+            starts = clock.period_starts(entries.times_us, view.period.size, view.timezone)
+        customers = attr_texts(block, str(view.group_by))
+        enriched = self._enricher.kept_for_later(block)
+        is_taken = np.array(customers, object).astype(np.bool_)
+        return enriched._replace(is_taken=is_taken, members=customers), entries._replace(times_us=starts)
 
-class Customers:
-    """A period's baskets take its start as their time, so they leave the window together, and whole.
+    def _derive(self, changes: list[Change], rows: Int64s) -> None:
+        source, changed = self._source, np.concatenate([change.positions for change in changes])
+        customers = np.concatenate([source.members_at(rows), *(change.members for change in changes)])
+        periods = np.unique(self.ages(np.concatenate((rows, changed))), return_inverse=True)[1]
+        groups, changed_groups = np.split(periods << 32 | customers, [len(rows)])
+        order = np.flatnonzero(np.isin(groups, changed_groups))
+        order = order[np.argsort(groups[order], kind="stable")]
+        rows, is_first = rows[order], np.diff(groups[order], prepend=-1) != 0
+        self._put(np.concatenate((rows, changed)), rows[is_first], self._merged(rows, is_first))
 
-    Their rows have numbers of their own, which start at `row`.
-    """
+    def _merged(self, rows: Int64s, is_first: Mask) -> Enriched:
+        source = self._source
+        places, sizes, ids, codes = self._lines_of(rows)
+        sizes = np.bincount(is_first.cumsum() - 1, sizes).astype(np.int32)
+        names = source.vocabulary.names(ids)
+        is_product = np.array([isinstance(name, str) for name in names], np.bool_)
+        is_bought = is_product[codes]
+        columns: dict[str, Any] = {}
+        if self._enricher.attrs:
+            owners = np.repeat(np.arange(len(sizes)), sizes)[~is_bought]
+            columns["attrs"] = self._attrs(names, owners, codes[~is_bought], len(sizes))
+        if QUANTITIES in self._enricher.edges:
+            columns["quantities"] = source.numbers_at(places[is_bought])
+        items = (is_product.cumsum(dtype=np.int32) - 1)[codes[is_bought]]
+        block = Block.of(
+            [name for name in names if isinstance(name, str)], items, kept_sizes(sizes, is_bought), **columns
+        )
+        money = {name: column[places[is_bought]] for name, column in source.money.items()}
+        return self._enricher.apply(block, self.ages(rows[is_first]), money)
 
-    def __init__(self, view: ViewSpec, row: int) -> None:
-        self._view, self._next_row = view, row
-        self._periods: dict[int, _Period] = {}
-
-    def regroup(self, edits: Edits) -> Edits:
-        block, entries, is_taken = edits
-        starts, cutoffs = self._period_starts(entries.times_us), entries.newest_us - self._view.window.size
-        touched: dict[tuple[int, str], None] = {}
-        columns = entries.effects.tolist(), entries.basket_positions.tolist(), starts.tolist(), contents_in(block)
-        for event, (outcome, basket, start, content) in enumerate(zip(*columns, strict=True)):
-            if outcome not in (Outcome.COUNTED, Outcome.REPLACED, Outcome.VOIDED) or entries.times_us[event] == NO_TIME:
-                continue
-            period = self._periods.get(start) or self._periods.setdefault(start, _Period())
-            if (customer := period.customer_of.pop(basket, None)) is not None:
-                del period.contents[customer][basket]
-                touched[start, customer] = None
-            customer = attr_text((content.attrs or {}).get(str(self._view.group_by)))
-            if outcome != Outcome.VOIDED and start <= cutoffs[event]:
-                if entries.outcomes[event] in (Outcome.COUNTED, Outcome.REPLACED):
-                    entries.outcomes[event] = Outcome.LATE
-            elif outcome == Outcome.COUNTED and customer is None:
-                entries.outcomes[event] = Outcome.FILTERED
-            elif outcome != Outcome.VOIDED and customer is not None and is_taken[event]:
-                period.contents.setdefault(customer, {})[basket], period.customer_of[basket] = content, customer
-                touched[start, customer] = None
-        regrouped = self._edits(touched, int(entries.newest_us[-1]))
-        self._periods = {start: period for start, period in self._periods.items() if start > cutoffs[-1]}
-        return regrouped
-
-    def _edits(self, touched: Iterable[tuple[int, str]], newest_us: int) -> Edits:
-        """The first is no basket: it moves the window on, even if nothing else has changed."""
-        contents, is_taken = [Content([], [], [], [])], [False]
-        rows = [(Outcome.DUPLICATE, self._next_row, NO_TIME)]
-        for row, (start, customer) in enumerate(touched, self._next_row + 1):
-            period = self._periods[start]
-            basket, own = period.rows.setdefault(customer, row), period.contents[customer]
-            rows.append((Outcome.COUNTED if basket == row else Outcome.REPLACED, basket, start))
-            contents.append(union(own[position] for position in sorted(own)))
-            is_taken.append(bool(own))
-        self._next_row += len(rows)
-        outcomes, baskets, times = np.array(rows, np.int64).T.copy()
-        outcomes = outcomes.astype(np.uint8)
-        entries = Entries(outcomes, outcomes, baskets, baskets, times, np.full(len(rows), newest_us))
-        block = block_of_contents(contents)
-        return Edits(block, entries, np.array(is_taken))
-
-    def _period_starts(self, times_us: np.ndarray) -> np.ndarray:
-        if self._view.period is None:
-            return np.zeros_like(times_us)
-        return clock.period_starts(times_us, self._view.period.size, self._view.timezone)
+    def _attrs(self, tags: list[Any], owners: Int64s, codes: Int32s, total: int) -> list[dict[str, Any]]:
+        """Where baskets disagree on an attribute, the later one wins."""
+        attrs, texts = self._enricher.attrs, np.array([*(tag[0] for tag in tags), None], object)
+        attr_of = np.array([0 if isinstance(tag, str) else attrs.index(tag.of) for tag in tags], np.int64)
+        last = np.full((total, len(attrs)), -1)
+        np.maximum.at(last, (owners, attr_of[codes]), np.arange(len(codes)))
+        return [dict(zip(attrs, row, strict=True)) for row in texts[np.append(codes, -1)[last]].tolist()]

@@ -68,6 +68,9 @@ class ViewSpec(Thresholds):
     split_by: str | None = declare(None, text, "ATTR", "Rules for each value of this attribute.")
     group_by: str | None = declare(None, text, "ATTR", "A basket is all that one value, such as a customer, bought.")
     period: Span | None = declare(None, Span.parse, "DURATION", "With --group-by: in each period of this length.")
+    next_by: str | None = declare(None, text, "ATTR", "Rules from one basket of a customer, say, to the next.")
+    within: Span | None = declare(None, Span.parse, "DURATION", "With --next-by: at most this much later.")
+    modifiers: bool = declare(False, switch, None, "Keep a line's modifiers with its product: burger[bacon].")
     timezone: str = declare("UTC", _zone, "ZONE", "For hours, weekdays, periods and times without a zone.")
     taxonomy: Taxonomy = declare(NO_TAXONOMY, Taxonomy.parse, "FILE", "A table of items and ancestors, nearest first.")
     within_levels: bool = declare(False, switch, None, "Keep each rule to one level of the taxonomy.")
@@ -93,6 +96,13 @@ class ViewSpec(Thresholds):
             raise InputError("group-by needs the window all, or a period and a window of time that is at least as long")
         if view.recent and (view.recent.unit != window.unit or view.recent.size >= window.size):
             raise InputError(f"recent must be shorter than the window {window}, and in the same unit")
+        if view.within and (not view.next_by or view.within.unit != "time"):
+            raise InputError("within must be a duration such as 30d, and needs next-by")
+        shapes = {"next-by": view.next_by, "group-by": view.group_by, "modifiers": view.modifiers}
+        if view.next_by:
+            shapes |= {"substitutes": view.substitutes, "fitted bins": any(each.method for each in view.bins.values())}
+        if len(used := [name for name, value in shapes.items() if value]) > 1:
+            raise InputError(f"{used[0]} cannot be combined with {used[1]}")
         return view
 
     @cached_property
@@ -122,16 +132,16 @@ class ViewSpec(Thresholds):
 
     @property
     def needs_times(self) -> bool:
-        return bool(self.group_by) or any(name in CLOCK_DIMENSIONS for name in self.all_dimensions)
+        return bool(self.group_by or self.next_by) or any(name in CLOCK_DIMENSIONS for name in self.all_dimensions)
 
     @property
     def has_hierarchy(self) -> bool:
-        return bool(self.taxonomy.table.rows) or QUANTITIES in self.bins
+        return bool(self.taxonomy.table.rows) or QUANTITIES in self.bins or self.modifiers
 
     @property
     def attrs(self) -> list[str]:
         """The attributes that must be read for this view."""
-        named = (*self.filter, self.split_by, self.group_by, *self.all_dimensions)
+        named = (*self.filter, self.split_by, self.group_by, self.next_by, *self.all_dimensions)
         return [name for name in dict.fromkeys(named) if name and name not in CLOCK_DIMENSIONS]
 
     def _digest(self, keys: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ import msgspec
 
 from streamarm.errors import InputError
 from streamarm.rules.catalogue import Catalogue
-from streamarm.rules.names import QUANTITY, TAXONOMY, Name, Tag
+from streamarm.rules.names import MODIFIED, QUANTITY, TAXONOMY, Name, Tag, earlier, is_earlier, parts_of, timeless
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class Taxonomy:
         """Nearest first."""
         if isinstance(name, Tag) and name.kind == QUANTITY:
             return (name.of, *self._ancestors.get(name.of, ()))
+        if isinstance(name, Tag) and name.kind == MODIFIED:
+            return (product := parts_of(name)[0], *self._ancestors.get(product, ()))
+        if is_earlier(name):
+            return tuple(map(earlier, self.ancestors(timeless(name))))
         return self._ancestors.get(name, ())
 
     @cached_property

@@ -1,24 +1,27 @@
 """The baskets that count right now, and which of them have come and gone since the counts were last settled."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from streamarm.arrays import Floats, Int32s, Int64s, Mask, SlidingArray, ranges
+from streamarm.arrays import Floats, Indexes, Int32s, Int64s, Mask, SlidingArray, ranges
 from streamarm.events.block import number_distinct
 from streamarm.log.ids import Outcome
 from streamarm.log.ledger import Entries, Mark
-from streamarm.mining.baskets import Baskets, Change, count_items
+from streamarm.mining.baskets import Baskets, Change, Money, count_items
+from streamarm.money import NO_AMOUNT
 from streamarm.times import Span
+from streamarm.views.currencies import Currencies
 from streamarm.views.enrichment import Enriched
 from streamarm.views.vocabulary import Vocabulary
 
-_GONE = np.iinfo(np.int64).max
+GONE = np.iinfo(np.int64).max
 _UNKNOWN = np.iinfo(np.int64).min
 _CHUNK = 64
-_FILTERED = -1
+FILTERED = -1
 
 
 class Window:
-    """One row for each event. A live row has an age key, its place or its time; any other has the key _GONE.
+    """One row for each event. A live row has an age key, its place or its time; any other has the key GONE.
 
     A live row counts unless the view filters it, which an edit can change.
     Times arrive out of order, so each chunk of rows keeps its lowest key; expiry reads only the chunks that are due.
@@ -31,6 +34,8 @@ class Window:
         self.changed_members: set[str] = set()
         self._member_of = SlidingArray(np.int32, start.position)
         self._numbers = SlidingArray(np.float64)
+        self._money: dict[str, SlidingArray] = {}
+        self._currencies = Currencies()
         self.size = 0
         self._keys = SlidingArray(np.int64, start.position)
         self._starts = SlidingArray(np.int64, start.position)
@@ -61,17 +66,25 @@ class Window:
     def item_counts(self) -> Int64s:
         return self.vocabulary.counts
 
+    @property
+    def money(self) -> Money:
+        """Beside the items of any `baskets`. There is no column until a line has had an amount."""
+        return {name: column.values for name, column in self._money.items()}
+
+    def currencies(self, member: str | None) -> list[str]:
+        return self._currencies.among(lambda: self.positions_of(member))
+
     def apply(self, enriched: Enriched, entries: Entries, now: Mark) -> Mask:
         """Take in a block. Return which of its events start or edit a basket that is outside the window."""
         effects, baskets, position = entries.effects, entries.basket_positions, self.end
         keys, newest = (entries.times_us, entries.newest_us) if self.span.unit == "time" else (entries.places,) * 2
         is_new, cutoffs = effects == Outcome.COUNTED, newest - self.span.size
         is_late: Mask = is_new & (keys <= cutoffs)
-        self._append(enriched, np.where(is_new, keys, _GONE))
+        self._append(enriched, np.where(is_new, keys, GONE))
         if not is_new.all():
             edits = np.flatnonzero(effects == Outcome.REPLACED)
             edited_keys = self._keys.values.take(baskets[edits] - self.first, mode="clip")
-            is_late[edits] = (baskets[edits] < self.first) | (edited_keys == _GONE) | (edited_keys <= cutoffs[edits])
+            is_late[edits] = (baskets[edits] < self.first) | (edited_keys == GONE) | (edited_keys <= cutoffs[edits])
             self._replace(position + edits, baskets, position)
             self._remove(np.unique(self._live(baskets[effects == Outcome.VOIDED])))
         self._cutoff = self._key_of(now) - self.span.size
@@ -82,14 +95,13 @@ class Window:
         """The net changes since the last call, which stay valid until the next `apply`. Item counts follow them."""
         entering = np.concatenate((self._taken(self._live(self._replaced)), self.positions(self._settled, self.end)))
         members = self._member_of.values[entering - self.first]
-        changes = [Change(1, entering, self.baskets(entering), members)]
+        changes = [Change(1, entering, self.baskets(entering), members, self.money)]
         self._count_members(members, 1)
         if self._leaving:
             positions, starts, sizes, members = map(np.concatenate, zip(*self._leaving, strict=True))
             self._count_members(members, -1)
-            changes.insert(
-                0, Change(-1, positions, Baskets(starts - self._lines.first, sizes, self._lines.values), members)
-            )
+            leaving = Baskets(starts - self._lines.first, sizes, self._lines.values)
+            changes.insert(0, Change(-1, positions, leaving, members, self.money))
         for change in changes:
             count_items(change.baskets, self.vocabulary.counts, change.step)
             self.size += change.step * change.baskets.total
@@ -106,7 +118,7 @@ class Window:
         """The positions of the baskets that count in a range."""
         start = max(start, self.first)
         rows = slice(start - self.first, max(stop - self.first, 0))
-        return start + np.flatnonzero((self._keys.values[rows] != _GONE) & (self._member_of.values[rows] != _FILTERED))
+        return start + np.flatnonzero((self._keys.values[rows] != GONE) & (self._member_of.values[rows] != FILTERED))
 
     def positions_of(self, member: str | None) -> Int64s:
         """Those of one member of a split view, or all."""
@@ -115,6 +127,15 @@ class Window:
         if (number := self.members.id_of(member)) is None:
             return self._replaced[:0]
         return self._live(self.first + np.flatnonzero(self._member_of.values == number))
+
+    def positions_among(self, members: Indexes) -> Int64s:
+        """Those of any of these members, by their ids."""
+        is_wanted = np.zeros(len(self.members.counts) + 1, np.bool_)
+        is_wanted[members] = True
+        return self._live(self.first + np.flatnonzero(is_wanted.take(self._member_of.values, mode="wrap")))
+
+    def members_at(self, positions: Int64s) -> Int32s:
+        return self._member_of.values[positions - self.first]
 
     def has_member(self, member: str) -> bool:
         return (number := self.members.id_of(member)) is not None and bool(self.members.counts[number])
@@ -132,6 +153,9 @@ class Window:
 
     def between(self, start: int, stop: int) -> Baskets:
         return self.baskets(self.positions(start, stop))
+
+    def numbers_at(self, places: Int64s) -> Floats:
+        return self._numbers.values[places]
 
     def binned_lines(self) -> tuple[Int64s, Int32s, Floats]:
         """The places, items and numbers of the settled lines that stand for a number."""
@@ -155,10 +179,10 @@ class Window:
 
     def _live(self, positions: Int64s) -> Int64s:
         positions = positions[positions >= self.first]
-        return positions.compress(self._keys.values[positions - self.first] != _GONE)
+        return positions.compress(self._keys.values[positions - self.first] != GONE)
 
     def _taken(self, positions: Int64s) -> Int64s:
-        return positions.compress(self._member_of.values[positions - self.first] != _FILTERED)
+        return positions.compress(self._member_of.values[positions - self.first] != FILTERED)
 
     def _count_members(self, members: Int32s, step: int) -> None:
         if len(self.members.counts):
@@ -167,25 +191,36 @@ class Window:
             self.changed_members.update(self.members.names(np.flatnonzero(totals)))
 
     def _append(self, enriched: Enriched, keys: Int64s) -> None:
-        block, members = enriched.block, np.zeros(1, np.int32)
+        starts, sizes, members = self._add_lines(enriched)
+        first_chunk, end_chunk = self.end // _CHUNK, -(-(self.end + len(keys)) // _CHUNK)
+        new_chunks = np.arange(self._lowest_keys.end, end_chunk)
+        self._first_lines.extend(starts[np.maximum(new_chunks * _CHUNK - self.end, 0)], len(new_chunks))
+        self._lowest_keys.extend(_UNKNOWN, len(new_chunks))
+        self._lowest_keys.values[first_chunk - self._lowest_keys.first] = _UNKNOWN
+        self._currencies.extend(enriched.currencies, len(keys), self.first, self.end)
+        self._add_rows(len(keys), keys, starts, sizes, members)
+
+    def _add_rows(self, total: int, *values: ArrayLike) -> None:
+        for column, added in zip((self._keys, self._starts, self._sizes, self._member_of), values, strict=True):
+            column.extend(added, total)
+
+    def _add_lines(self, enriched: Enriched) -> tuple[Int64s, Int32s, Indexes]:
+        """Return the baskets' starts, sizes and members."""
+        block, members, lines = enriched.block, np.zeros(1, np.int32), self._lines
         if enriched.members:
             names, codes = number_distinct(enriched.members, len(block))
             members = self.members.ids([name or "" for name in names])[codes]
-        self._member_of.extend(np.where(enriched.is_taken, members, _FILTERED), len(block))
         if enriched.numbers is not None:
             self._numbers.extend(enriched.numbers, len(enriched.numbers))
-        starts, sizes, items = block.baskets
-        first_chunk, end_chunk = self.end // _CHUNK, -(-(self.end + len(block)) // _CHUNK)
-        new_chunks = np.arange(self._lowest_keys.end, end_chunk)
-        self._first_lines.extend(
-            self._lines.end + starts[np.maximum(new_chunks * _CHUNK - self.end, 0)], len(new_chunks)
-        )
-        self._lowest_keys.extend(_UNKNOWN, len(new_chunks))
-        self._lowest_keys.values[first_chunk - self._lowest_keys.first] = _UNKNOWN
-        self._keys.extend(keys, len(block))
-        self._starts.extend(self._lines.end + starts, len(block))
-        self._sizes.extend(sizes, len(block))
-        self._lines.extend(self.vocabulary.ids(block.names).take(items), len(items))
+        (starts, sizes, items), first = block.baskets, lines.end
+        for name in enriched.money:
+            if name not in self._money:
+                self._money[name] = SlidingArray(np.int64, lines.first)
+                self._money[name].extend(NO_AMOUNT, lines.end - lines.first)
+        for name, column in self._money.items():
+            column.extend(enriched.money.get(name, NO_AMOUNT), len(items))
+        lines.extend(self.vocabulary.ids(block.names).take(items), len(items))
+        return first + starts, sizes, np.where(enriched.is_taken, members, FILTERED)
 
     def _replace(self, edits: Int64s, basket_positions: Int64s, block_position: int) -> None:
         """Point each edited basket at the lines of its last edit."""
@@ -195,10 +230,11 @@ class Window:
         self._replaced = np.concatenate((self._replaced, self._uncount(live)))
         for column in (self._starts.values, self._sizes.values, self._member_of.values):
             column[live - self.first] = column[edits - self.first]
+        self._currencies.copy(edits, live)
 
     def _remove(self, positions: Int64s) -> None:
         self._uncount(positions)
-        self._keys.values[positions - self.first] = _GONE
+        self._keys.values[positions - self.first] = GONE
 
     def _uncount(self, positions: Int64s) -> Int64s:
         """Record that the counted ones among these live baskets leave. Return the settled ones, counted or not."""
@@ -214,23 +250,26 @@ class Window:
         due = np.flatnonzero(self._lowest_keys.values <= self._cutoff)
         positions = ((due + self._lowest_keys.first) * _CHUNK)[:, None] + np.arange(_CHUNK)
         keys = self._keys.values.take(positions - self.first, mode="clip")
-        keys[(positions < self.first) | (positions >= self.end)] = _GONE
+        keys[(positions < self.first) | (positions >= self.end)] = GONE
         expired = keys <= self._cutoff
         self._remove(positions[expired])
-        keys[expired] = _GONE
+        keys[expired] = GONE
         self._lowest_keys.values[due] = keys.min(axis=1)
 
     def _forget_dead_front(self) -> None:
         lowest = self._lowest_keys.values
-        if len(lowest) < 2 or lowest[0] != _GONE:
+        if len(lowest) < 2 or lowest[0] != GONE:
             return
-        alive = lowest != _GONE
+        alive = lowest != GONE
         alive[-1] = True
         dead = int(alive.argmax())
-        for lines in (self._lines, self._numbers):
+        for lines in (self._lines, self._numbers, *self._money.values()):
             lines.forget_before(int(self._first_lines.values[dead]))
         chunk = self._lowest_keys.first + dead
         for chunks in (self._lowest_keys, self._first_lines):
             chunks.forget_before(chunk)
-        for rows in (self._keys, self._starts, self._sizes, self._member_of):
-            rows.forget_before(chunk * _CHUNK)
+        self._forget_rows_before(chunk * _CHUNK)
+
+    def _forget_rows_before(self, position: int) -> None:
+        for rows in (self._keys, self._starts, self._sizes, self._member_of, self._currencies):
+            rows.forget_before(position)

@@ -17,7 +17,7 @@ class BasketSizes:
         self._window, self._sizes = pipeline.window, np.zeros(20, np.int64)
 
     def apply(self, changes):
-        for step, _, baskets, _ in changes:
+        for step, _, baskets, *_ in changes:
             np.add.at(self._sizes, baskets.sizes, step)
 
     def result(self):

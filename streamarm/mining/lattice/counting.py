@@ -47,7 +47,7 @@ class CandidateCounter:
 
     def apply(self, changes: list[Change]) -> None:
         """Follow the window. Suspected candidates ignore baskets outside the range that they have counted."""
-        for step, positions, baskets, _ in changes:
+        for step, positions, baskets, *_ in changes:
             if not self.is_confirmed:
                 inside = positions >= self.candidates.counted_from
                 self._count(baskets.take(np.flatnonzero(~inside)), step, "confirmed")

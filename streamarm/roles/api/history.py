@@ -45,15 +45,15 @@ class History(TypedDict):
 
 async def get_history(views: Views, _request: web.Request, query: RuleQuery) -> History:
     """One rule over time."""
-    if set(query.antecedent) & set(query.consequent):
+    version, is_repeat = await latest(views, query), bool(set(query.antecedent) & set(query.consequent))
+    if is_repeat and "next_by" not in version.header:
         raise InputError("a rule's antecedent and consequent share no item")
-    version = await latest(views, query)
     earlier = await (await views.of(query.view)).reader.history()
 
     def answer() -> History:
         stored = (pair for pair in map(unpack_itemsets, earlier) if pair[0]["version"] < version.number)
         points = [_point(*pair, query) for pair in chain(stored, [(version.header, version.result.rules.frequent)])]
-        length = len({*query.antecedent, *query.consequent})
+        length = len(set(query.antecedent)) + len(set(query.consequent))
         rule = version.result.rules.query(
             antecedent=query.antecedent, consequent=query.consequent, where=f"length={length}"
         )
@@ -66,10 +66,12 @@ async def get_history(views: Views, _request: web.Request, query: RuleQuery) -> 
 
 
 def _point(header: Header, frequent: Frequent, query: RuleQuery) -> Point:
-    unknown = [len(frequent.names)]
-    left, right = (
-        {(frequent.items_called(text) or unknown)[0] for text in side} for side in (query.antecedent, query.consequent)
-    )
+    def item(text: str, is_earlier: bool) -> int:
+        called = (each for each in frequent.items_called(text) if frequent.is_earlier[each] == is_earlier)
+        return next(called, len(frequent.names))
+
+    left = {item(text, frequent.are_of_steps) for text in query.antecedent}
+    right = {item(text, False) for text in query.consequent}
     nodes = np.array([frequent.nodes_of(np.array([list(items)], np.int32)) for items in (left | right, left, right)])
     measures = msgspec.structs.astuple(Rules(frequent, nodes)[0])[2:8] if (nodes > 0).all() else ()
     return Point(header["version"], header["at"], header["baskets"], header["min_count"], *measures)

@@ -28,8 +28,9 @@ ROWS_ON_THE_LOOP = 1000
 RULES_FILTERED_ON_THE_LOOP, RULES_INDEXED_ON_THE_LOOP = 300_000, 2000
 RULES_OVERVIEWED_LIGHTLY = 10_000
 MAX_SHARED = 256
+_HEADERS = {"json": {"Content-Type": "application/json"}, "csv": {"Content-Type": "text/csv; charset=utf-8"}}
 Value = TypeVar("Value")
-Show = Literal["strong", "substitutes", "emerging", "fading"]
+Show = Literal["strong", "substitutes", "emerging", "fading", "repeats"]
 
 
 class Read(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -65,6 +66,7 @@ class RulesQuery(Selection, frozen=True):
 class ItemsetsQuery(Read, frozen=True):
     kind: Literal["all", "closed", "maximal"] = "all"
     item: Texts = ()
+    measures: Texts = ()
     sort: str = "count"
     limit: Natural = 100
     offset: Natural = 0
@@ -116,7 +118,8 @@ async def get_itemsets(
     def select() -> tuple[int, Chosen]:
         found = Itemsets.of(version.result.rules.frequent, query.kind).containing(*query.item)
         best = found.best_first(query.sort, query.offset + query.limit if query.limit else None)
-        return len(found), Chosen(best[query.offset :].with_catalogue(views.catalogue))
+        best = best[query.offset :].with_measures(*Query(measures=query.measures).asked_measures, query.sort)
+        return len(found), Chosen(best.with_catalogue(views.catalogue))
 
     return await _page(views, request, query, version, "itemsets" if query.kind == "all" else None, select)
 
@@ -139,11 +142,17 @@ async def _page(
             header["unknown"] = unknown
         return document(header, {"rules" if isinstance(query, RulesQuery) else "itemsets": chosen})
 
-    headers = {"Content-Type": "application/json" if query.format == "json" else "text/csv; charset=utf-8"}
-    if min(query.limit or _size(version), _size(version)) <= ROWS_ON_THE_LOOP:
-        return web.Response(body=await computed(views, version, needs, lambda: b"".join(encoded())), headers=headers)
+    if min(query.limit or _size(version), _size(version)) > ROWS_ON_THE_LOOP:
+        return await streamed(views, request, query.format, encoded)
+    body = await computed(views, version, needs, lambda: b"".join(encoded()))
+    return web.Response(body=body, headers=_HEADERS[query.format])
+
+
+async def streamed(
+    views: Views, request: web.Request, form: str, encoded: Callable[[], Iterator[bytes]]
+) -> web.StreamResponse:
     with views.readers.admitted():
-        pieces, response = await views.readers.run(encoded), web.StreamResponse(headers=headers)
+        pieces, response = await views.readers.run(encoded), web.StreamResponse(headers=_HEADERS[form])
         # The first pieces hold the first rows, and so show any fault in the query while it can still be answered.
         start = await views.readers.run(lambda: list(islice(pieces, 3)))
         await response.prepare(request)

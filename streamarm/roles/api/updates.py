@@ -15,13 +15,14 @@ import redis
 from aiohttp import web
 
 from streamarm.arrays import Int32s
+from streamarm.errors import InputError
 from streamarm.log.appending import Overloaded
 from streamarm.publish import updates
 from streamarm.publish.version import Version
 from streamarm.publish.wire import Packet, label_of, number_in
 from streamarm.roles import metrics
 from streamarm.roles.api.queries import Selection, shared
-from streamarm.roles.api.view_cache import NoSuchView, ViewCache
+from streamarm.roles.api.view_cache import ViewCache
 from streamarm.roles.api.views import Views
 from streamarm.roles.http.responses import hang_up, write_chunks
 from streamarm.rules.chosen import MOST_LISTED, Chosen
@@ -56,7 +57,7 @@ async def get_updates(
     response = web.StreamResponse(headers=_HEADERS)
     await response.prepare(request)
     # Once the headers are out, the way to report trouble is to hang up: the client resumes from its last event.
-    with metrics.SUBSCRIBERS.track_inprogress(), suppress(redis.RedisError, Overloaded, NoSuchView):
+    with metrics.SUBSCRIBERS.track_inprogress(), suppress(redis.RedisError, Overloaded, InputError):
         try:
             while events is not None:
                 await (

@@ -6,26 +6,25 @@ from collections.abc import Callable
 
 from streamarm.errors import InputError
 from streamarm.log.interface import Log
+from streamarm.log.ledger import LogStart
 from streamarm.mining.registry import algorithm_named
 from streamarm.models.engine import Engine
 from streamarm.publish.status import FullPass
 from streamarm.roles.miner.replay import replay
-from streamarm.rules.budget import Budget, Fits
+from streamarm.rules.budget import Budget
 from streamarm.rules.result import Result
 from streamarm.times import now_us, timestamp
-from streamarm.views.spec import ViewSpec
 
 log = logging.getLogger(__name__)
 
 
 def full_pass(
     event_log: Log,
-    view: ViewSpec,
+    new_engine: Callable[[LogStart, Result], Engine],
     position: int,
     published: Result,
     algorithm: str,
     keep_going: Callable[[], None],
-    fits: Fits,
 ) -> tuple[FullPass, Engine]:
     """The report, and an engine at `position` with a new sample, new bins and new counts, to replace the live one.
 
@@ -33,10 +32,10 @@ def full_pass(
     share the code of the ledger and the window, and it compares itemsets, not rules: a fault in those goes unseen.
     """
     started = time.monotonic()
-    engine = Engine(view, event_log.start(), published, fits)
+    engine = new_engine(event_log.start(), published)
     replay(engine, event_log, position, keep_going)
     engine.settle()
-    budget = Budget(view, engine.window.size, published.choice)
+    budget = Budget(engine.view, engine.window.size, published.choice)
     constraints = budget.constraints(budget.step_of(published))
     try:
         truth = engine.dataset().frequent(constraints, algorithm_named(algorithm))
@@ -45,6 +44,8 @@ def full_pass(
         truth, algorithm = None, "auto"
     # An algorithm's candidates can pass the budget where its result would not.
     truth = truth or engine.dataset().frequent(constraints)
+    if truth:
+        engine.dataset().add_money(truth)
     mismatches = truth.differences(published.rules.frequent) if truth else published.rules.frequent.trie.size
     engine.refit()
     engine.prepare(is_idle=True)

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ import redis
 from streamarm.errors import StreamarmError
 from streamarm.log.interface import EventsErased, LogChanged
 from streamarm.log.redis_log import RedisLog
+from streamarm.money import Costs
 from streamarm.roles.logs import OutageLog
 from streamarm.roles.miner.defined_views import DefinedViews
 from streamarm.roles.miner.notifications import Notifications
@@ -66,8 +68,13 @@ class Miners:
     def holds(self, view: str) -> bool:
         return bool((run := self._runs.get(view)) and not run.is_stopping)
 
-    def reconfigure(self, views: Mapping[str, ViewSpec]) -> None:
+    def reconfigure(self, views: Mapping[str, ViewSpec], costs: Costs) -> None:
         self._defined.own = views
+        if costs != self._mining.costs:
+            # Margins are worked out as baskets enter a window, so each view reads its own again.
+            self._mining = replace(self._mining, costs=costs)
+            for run in list(self._runs.values()):
+                run.stop()
         self._has_changed.set()
 
     def stop(self) -> None:

@@ -11,6 +11,7 @@ from streamarm.events.block import Block
 from streamarm.log.ids import Outcomes, tally
 from streamarm.log.redis_log import RedisLog
 from streamarm.models.engine import Engine
+from streamarm.money import mixed
 from streamarm.publish.outcomes import OutcomeWriter
 from streamarm.publish.publisher import Publisher
 from streamarm.publish.status import add_to
@@ -50,7 +51,8 @@ class ViewMiner:
         self._publisher = Publisher(lease, name, view.fingerprint, event_log.erasures, is_relayed=mining.is_relayed)
         self._status, self._is_status_stale = self._publisher.status, False
         self._maintenance = Maintenance(event_log, run.log_lease)
-        self._engine = Engine(view, event_log.start(), self._publisher.result, self._publisher.allowance.fits)
+        self._new_engine = partial(Engine, view, fits=self._publisher.allowance.fits, costs=mining.costs)
+        self._engine = self._new_engine(event_log.start(), self._publisher.result)
         self._outcomes = OutcomeWriter(lease, name, starts_over=self._publisher.result is None)
         self._warnings = TimeWarnings(name, view.window, self._engine.ledger.now)
         self._oldest_arrival_us: int | None = None
@@ -188,6 +190,9 @@ class ViewMiner:
             log.warning(message, self._name, result.max_length, result.min_count)
         elif was_limited and not result.limited:
             log.info("view %s: within budget again", self._name)
+        currencies = result.rules.sets.currencies
+        if len(currencies) > 1 and not (before and len(before.result.rules.sets.currencies) > 1):
+            log.error("view %s: there is no revenue, as %s", self._name, mixed(currencies))
 
     def _do_chores(self, *, is_urgent: bool) -> None:
         position = self._engine.position
@@ -215,8 +220,8 @@ class ViewMiner:
     def _start_full_pass(self) -> None:
         engine, algorithm, turns = self._engine, self._mining.full_pass_algorithm, self._run.turns.full_passes
         try:
-            confirm = partial(full_pass, self._log, engine.view, engine.position, engine.result(), algorithm)
-            self._background = in_background(partial(confirm, self._run.check, self._publisher.allowance.fits))
+            confirm = partial(full_pass, self._log, self._new_engine, engine.position, engine.result(), algorithm)
+            self._background = in_background(partial(confirm, self._run.check))
         except BaseException:
             turns.release()
             raise
