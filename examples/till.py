@@ -14,18 +14,18 @@ from aiokafka import AIOKafkaProducer
 from streamarm.cli import shop
 
 
-def ring_up(chance: random.Random) -> dict[str, object]:
+def ring_up(till: shop.Shop) -> dict[str, object]:
     """A made-up sale stands in for the scanner. The promotion changes every minute."""
     promotion = shop.PROMOTIONS[int(time.time() / 60) % len(shop.PROMOTIONS)]
     # The id makes it safe to send a sale twice.
-    return {"id": uuid.uuid4().hex, "ts": time.time(), **shop.sale(chance, promotion)}
+    return {"id": uuid.uuid4().hex, "ts": time.time(), **till.sale(promotion)}
 
 
 async def trade(brokers: str, topic: str, sales: int | None, rate: float) -> None:
-    chance = random.Random()
+    till = shop.Shop(random.Random())
     async with AIOKafkaProducer(bootstrap_servers=brokers, enable_idempotence=True) as producer:
         for _ in count() if sales is None else range(sales):
-            sale = ring_up(chance)
+            sale = ring_up(till)
             # With the id as its key, a sale's corrections reach the same partition, in order.
             await producer.send_and_wait(topic, json.dumps(sale).encode(), key=str(sale["id"]).encode())
             await asyncio.sleep(1 / rate)

@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from streamarm.batch.api import frequent_itemsets, mine, mine_each
     from streamarm.batch.comparison import compare
     from streamarm.batch.evaluation import evaluate
+    from streamarm.batch.sequences import sequences
     from streamarm.miner import Miner
     from streamarm.rules.itemsets import Itemset, Itemsets
     from streamarm.rules.recommend import Recommendation
     from streamarm.rules.rule_table import Rule
     from streamarm.rules.ruleset import Rules
+    from streamarm.rules.sequences import SequentialPattern, SequentialPatterns
     from streamarm.subscribing.replica import Update
     from streamarm.subscribing.subscription import subscribe
     from streamarm.web.report import report
@@ -26,6 +28,8 @@ __all__ = [
     "Recommendation",
     "Rule",
     "Rules",
+    "SequentialPattern",
+    "SequentialPatterns",
     "StreamarmError",
     "Update",
     "compare",
@@ -34,6 +38,7 @@ __all__ = [
     "mine",
     "mine_each",
     "report",
+    "sequences",
     "subscribe",
 ]
 
@@ -46,6 +51,8 @@ _MODULE_OF = {
     "Recommendation": "rules.recommend",
     "compare": "batch.comparison",
     "evaluate": "batch.evaluation",
+    "sequences": "batch.sequences",
+    **dict.fromkeys(("SequentialPattern", "SequentialPatterns"), "rules.sequences"),
     "report": "web.report",
     "Miner": "miner",
     "Update": "subscribing.replica",

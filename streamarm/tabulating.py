@@ -7,7 +7,7 @@ from typing import Any
 Json = Mapping[str, Any]
 
 _SHARES = ("support", "confidence", "coverage")
-_NOT_SHOWN = ("antecedent", "consequent", "item")
+_NOT_SHOWN = ("antecedent", "consequent", "item", "sequence")
 
 
 def printable(text: str) -> str:
@@ -21,6 +21,8 @@ def counted(total: int, noun: str) -> str:
 
 def items_text(row: Json) -> str:
     """Display names, where a catalogue gave them."""
+    if "sequence" in row:
+        return printable(" -> ".join(map(", ".join, row.get("sequence_names") or row["sequence"])))
     sides = [("items", "item")] if "items" in row else [("antecedent",) * 2, ("consequent",) * 2]
     return printable(" => ".join(", ".join(row.get(f"{prefix}_names") or row[side]) for side, prefix in sides))
 
@@ -48,7 +50,7 @@ def _cells(rows: Sequence[Json]) -> list[list[str]]:
     if not rows:
         return []
     names = [name for name in rows[0] if not name.startswith(_NOT_SHOWN) and any(row[name] != "" for row in rows)]
-    heading = [*names, "itemset" if "items" in rows[0] else "rule"]
+    heading = [*names, "itemset" if "items" in rows[0] else "sequence" if "sequence" in rows[0] else "rule"]
     return [heading, *([*(_number(name, row[name]) for name in names), items_text(row)] for row in rows)]
 
 

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import wait
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -27,7 +26,6 @@ from streamarm.rules.ruleset import Rules
 from streamarm.rules.table import Table, checked_measure
 from streamarm.rules.thresholds import as_flags
 from streamarm.settings import MAX_COUNT, Share, whole
-from streamarm.threads import in_background
 from streamarm.views.dataset import Dataset
 from streamarm.views.spec import BatchSpec
 
@@ -122,16 +120,10 @@ class Request:
             raise InputError("missing is for itemsets, and needs a min-support or a min-count, and no top")
 
     def answers(self, source: Any, *, advise: bool = False, tick: Callable[[], None] | None = None) -> list[Answer]:
-        """The work runs beside the caller, which alone can hear Ctrl-C. `tick` is called while it waits."""
-        work = in_background(lambda: list(self._answers(source, advise)))
-        try:
-            while not wait([work], 0.1).done:
-                (tick or (lambda: None))()
-        finally:
-            self.search.watch.stop[0] = not work.done()
+        answers = self.search.watch.over(lambda: list(self._answers(source, advise)), tick)
         for note in self.reading.notes:
             log.info("%s", note)
-        return work.result()
+        return answers
 
     def _answers(self, source: Any, advise: bool) -> Iterator[Answer]:
         search = self.search

@@ -1,6 +1,7 @@
 """`streamarm.compare`."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,8 @@ from streamarm.files.options import catalogue_of, split_options
 from streamarm.models.comparing import LEVEL, compared
 from streamarm.rules.comparison import Comparison
 from streamarm.rules.query import Query
+from streamarm.rules.rule_table import RULE_MEASURES
+from streamarm.rules.table import checked_measure
 from streamarm.views.sides import Side
 from streamarm.views.spec import BatchSpec
 
@@ -40,3 +43,8 @@ def compare(baskets: Any, a: str, b: str, *, significant: float = LEVEL, **optio
         log.info("%s", note)
     found.notes = reading.notes
     return found.with_catalogue(catalogue)
+
+
+def check_measures(names: Iterable[str]) -> None:
+    for name in names:
+        checked_measure(name, (*RULE_MEASURES, *Comparison.extras))

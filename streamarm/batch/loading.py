@@ -39,7 +39,8 @@ class Loaded(NamedTuple):
 def load(source: Any, view: ViewSpec, reading: Reading, costs: Costs | None = None) -> Loaded:
     needs_times = view.within or ("time" in reading.needs and view.window.unit == "time")
     block = read_with(source, reading, view.attrs, needs_times=bool(needs_times))
-    if not len(block) or (not view.shape and view.window.size == ENDLESS and not block.ids and block.amounts is None):
+    is_bare = not block.ids and block.amounts is None and (not block.attrs or block.sizes.all())
+    if not len(block) or (is_bare and not view.shape and view.window.size == ENDLESS):
         baskets, names = block.baskets, np.array(block.names, object)
         counts = counts_of(baskets, len(names))
         dataset = Dataset(

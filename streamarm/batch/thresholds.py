@@ -1,5 +1,6 @@
 """Look for a count: the one that gives the top k, one that fits the budget, or one that finds anything."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -46,16 +47,25 @@ def over_budget(search: Search, dataset: Dataset, constraints: Constraints) -> I
             return False
         return True
 
-    failing, fitting = constraints.min_count, max(dataset.total, constraints.min_count) + 1
-    while fitting - failing > max(failing // 8, 1):
-        middle = max(round((failing * fitting) ** 0.5), failing + 1)
-        failing, fitting = (failing, middle) if fits(constraints._replace(min_count=middle)) else (middle, fitting)
-    length = 1
-    while length + 1 < constraints.max_length and fits(constraints._replace(max_length=length + 1)):
-        length += 1
-    choices = [f"--min-count {fitting}"] * (fitting <= dataset.total) + [f"--max-length {length}"] * (length > 1)
     thresholds = dataset.view
     budget = f"{thresholds.max_itemsets:,} itemsets" + ("" if search.kind else f" or {thresholds.max_rules:,} rules")
+    return refusal(budget, fits, constraints, dataset.total)
+
+
+def count_that_fits(fits: Callable[[Constraints], bool], too_low: Constraints, total: int) -> int:
+    """Within an eighth of the lowest, or more than `total` if none does."""
+    failing, fitting = too_low.min_count, max(total, too_low.min_count) + 1
+    while fitting - failing > max(failing // 8, 1):
+        middle = max(round((failing * fitting) ** 0.5), failing + 1)
+        failing, fitting = (failing, middle) if fits(too_low._replace(min_count=middle)) else (middle, fitting)
+    return fitting
+
+
+def refusal(budget: str, fits: Callable[[Constraints], bool], constraints: Constraints, total: int) -> InputError:
+    fitting, length = count_that_fits(fits, constraints, total), 1
+    while length + 1 < constraints.max_length and fits(constraints._replace(max_length=length + 1)):
+        length += 1
+    choices = [f"--min-count {fitting}"] * (fitting <= total) + [f"--max-length {length}"] * (length > 1)
     return InputError(
         f"the result has more than {budget}; "
         + (f"it would fit with {' or with '.join(choices)}" if choices else "raise that budget")

@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from streamarm.cli.compare import compare
 from streamarm.cli.dead_letters import dead_letters
 from streamarm.cli.demo import demo
 from streamarm.cli.evaluate import evaluate
@@ -14,6 +15,7 @@ from streamarm.cli.mine import generate, mine
 from streamarm.cli.query import recommend, rules, status, watch
 from streamarm.cli.run import run
 from streamarm.cli.send import check, send
+from streamarm.cli.sequences import sequences
 from streamarm.cli.store import backup, repair, restore
 from streamarm.errors import StreamarmError
 from streamarm.tabulating import printable
@@ -33,6 +35,8 @@ INTERRUPTED = 130
         status,
         dead_letters,
         mine,
+        sequences,
+        compare,
         evaluate,
         generate,
         export,

@@ -30,6 +30,7 @@ _FLAGS = {
     "full_pass_every": 20,
     "history_every": 1,
 }
+_VIEWS = {"next-visit": {"window": WINDOW, "next_by": "customer", "min_support": "1.5%", "min_confidence": "50%"}}
 
 
 @click.command()
@@ -57,14 +58,15 @@ def demo(listen: str, to: str | None, seconds: float | None) -> None:
         options = {
             each.name: () if each.multiple else each.to_info_dict()["default"] for each in run.params if each.name
         }
-        serve(options | _FLAGS | {"config": no_config(), "listen": listen, "data_dir": Path(folder)}, companion)
+        config = no_config()._replace(views=_VIEWS)
+        serve(options | _FLAGS | {"config": config, "listen": listen, "data_dir": Path(folder)}, companion)
 
 
 def _trade(url: str, seconds: float | None) -> None:
-    client, chance, requests = connect(url), random.Random(7), count(time.time_ns())
+    client, till, requests = connect(url), shop.Shop(random.Random(7)), count(time.time_ns())
 
     def sell(total: int, promotion: shop.Promotion | None) -> None:
-        lines = (json.dumps(shop.sale(chance, promotion)) for _ in range(total))
+        lines = (json.dumps(till.sale(promotion)) for _ in range(total))
         client.post_events("\n".join(lines).encode(), f"demo-{next(requests)}")
 
     sell(WINDOW, None)

@@ -7,7 +7,7 @@ import click
 
 from streamarm.cli import display
 from streamarm.cli.groups import output_format, reading_options, view_options, with_feed
-from streamarm.tabulating import printable
+from streamarm.cli.output import tell
 from streamarm.views.spec import BatchSpec
 
 
@@ -19,7 +19,7 @@ from streamarm.views.spec import BatchSpec
 @click.option("--cart-size", type=int, help="Most items that a cart shows.  [default: all but the hidden one]")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of the draw of baskets and hidden items.")
 @output_format("table", "jsonl")
-@view_options(click.option, BatchSpec, "split_by", "substitutes", "recent")
+@view_options(click.option, BatchSpec, "split_by", "substitutes", "recent", "next_by", "within")
 @reading_options
 def evaluate(file: Path, output: str, **options: Any) -> None:
     """Back-test the offers on a file.
@@ -32,6 +32,5 @@ def evaluate(file: Path, output: str, **options: Any) -> None:
     with progress() as show:
         show("evaluating", None)
         result = evaluation.evaluate(file, **with_feed(options))
-    for note in result.notes:
-        click.echo(printable(note), err=True)
+    tell(*result.notes)
     click.echo(repr(result) if output == "table" else "\n".join(display.json(score._asdict()) for score in result))

@@ -48,6 +48,8 @@ reading_options: Callable[[Any], Any] = together(
     click.option("--item-column", metavar="NAME"),
     click.option("--time-column", multiple=True, metavar="NAME", help="Twice for a date and a time; or none."),
     click.option("--quantity-column", metavar="NAME", help="Lines with zero or less are no purchases; or none."),
+    click.option("--amount-column", metavar="NAME", help="What was paid for the whole line; or none."),
+    click.option("--price-column", metavar="NAME", help="The price of one unit, in place of --amount-column."),
     click.option("--attr-column", multiple=True, metavar="NAME", help="Keep this column as an attribute."),
     click.option("--separator", help="A character, tab or space.  [default: found in FILE]"),
     click.option("--item-separator", help="Between items that share a cell."),
@@ -55,12 +57,12 @@ reading_options: Callable[[Any], Any] = together(
     click.option("--sheet", help="Of a workbook with several."),
     click.option("--skip-rows", type=click.IntRange(0), help="Rows above the baskets, such as a title."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"], False), help="For dates such as 01/02/2027."),
-    click.option("--decimal-mark", type=click.Choice([".", ","]), help="For quantities such as 1,250."),
+    click.option("--decimal-mark", type=click.Choice([".", ","]), help="For numbers such as 1,250."),
     click.option("--feed", metavar="NAME", is_eager=True, help="Read JSON through this preset or mapping."),
     config_option(sets_defaults=False),
 )
 
-query_options: Callable[[Any], Any] = together(
+filter_options: Callable[[Any], Any] = together(
     click.option("--antecedent", multiple=True, metavar="ITEM", help="Only rules with this item on the left."),
     click.option("--consequent", multiple=True, metavar="ITEM", help="Only rules with this item on the right."),
     click.option("--item", multiple=True, metavar="ITEM", help="Only rules with this item on either side."),
@@ -69,6 +71,10 @@ query_options: Callable[[Any], Any] = together(
     click.option("--between", nargs=2, metavar="GROUP GROUP", help="Only rules that relate, say, shelf=A and shelf=B."),
     click.option("--where", multiple=True, metavar="CONDITION", help="Such as 'lift>=2'."),
     click.option("--form", type=click.Choice(["products", "inter", "hybrid"]), help="How attributes take part."),
+)
+
+query_options: Callable[[Any], Any] = together(
+    filter_options,
     click.option(
         "--significant", type=float, is_flag=False, flag_value=0.05, metavar="[LEVEL]", help="Corrected; 0.05 if bare."
     ),

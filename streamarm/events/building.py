@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -136,6 +137,9 @@ _ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
 
 
 def _line(value: dict[str, Any]) -> Line:
+    # A frame's column of money may hold decimals, and NaN for a blank.
+    if isinstance(amount := value.get("amount"), Decimal) or amount != amount:
+        value = value | {"amount": f"{amount:f}" if amount == amount else None}
     try:
         return msgspec.convert(value, Line)
     except msgspec.ValidationError as error:

@@ -11,6 +11,8 @@ from streamarm.money import MAX_AMOUNT
 from streamarm.times import DAY_US, SECOND_US, unix_seconds
 
 MAX_AHEAD_US = DAY_US
+# The attribute of an order that has nothing in it for now. Unlike an empty basket, it does not count.
+EMPTY_ORDER = "empty_order"
 
 Text = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]

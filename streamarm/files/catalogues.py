@@ -13,8 +13,9 @@ from streamarm.files import text
 from streamarm.files.contents import PARQUET, SPREADSHEETS, arrow_errors, rows_of_table, sheet_rows
 from streamarm.files.frames import arrow_table, is_frame
 from streamarm.files.layout import ROWS_ABOVE_HEADER, obvious
+from streamarm.files.numbers import money
 from streamarm.files.reading import Reading
-from streamarm.files.values import amounts, text_of
+from streamarm.files.values import text_of
 from streamarm.rules.catalogue import Catalogue
 
 _IS_NAME = re.compile(r"(name|title|description)$", re.IGNORECASE)
@@ -48,7 +49,7 @@ def _amounts(heading: re.Pattern[str], columns: Sequence[str], table: Mapping[st
         return {}
     priced = {product: match[1] for product, row in table.items() if (match := _PRICE.fullmatch(row[at]))}
     try:
-        numbers = amounts(list(priced.values()), columns[at], Reading(needs=frozenset({"quantity"})))
+        numbers, _ = money(list(priced.values()), columns[at], Reading())
     except InputError as error:
         log.warning("the catalogue's prices are left out: %s; write them as 1250.00", str(error).partition(";")[0])
         return {}

@@ -23,6 +23,7 @@ from streamarm.files.values import text_of
 ROWS_AT_ONCE = 200_000
 CELLS_TO_INSPECT = 200_000
 PARQUET, SPREADSHEETS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+CARRIES_AMOUNTS = 'lists of items; there a line carries its own, as {"id": "tea", "amount": 2.5}'
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*(["{\[\]]|\d+\s*[,\]]\s*["\d]|\d+\]\s*$|$))')
 
 
@@ -97,7 +98,7 @@ def of_rows(rows: Sequence[Sequence[Any]], reading: Reading, *, has_header: bool
 def _table_of(rows: Sequence[Sequence[Any]], layout: Layout) -> Any:
     import pyarrow
 
-    cells = {str(at): [_cell(row[at], at in layout.quantity) for row in rows] for at in layout.columns}
+    cells = {str(at): [_cell(row[at], at in layout.numeric) for row in rows] for at in layout.columns}
     return pyarrow.table({name: pyarrow.array(column, pyarrow.string()) for name, column in cells.items()})
 
 
@@ -109,11 +110,13 @@ def of_table(table: Any, reading: Reading, more: Iterable[Any] = ()) -> Contents
     if reading.feed or ("items" in lists and {"id", "ts", "attrs"} & set(table.column_names)):
         from streamarm.events.building import json_of
 
+        reading.refuse_money(CARRIES_AMOUNTS)
         events = chain.from_iterable(chunk.to_pylist() for chunk in chain([table], more))
         return Messages(enumerate(map(json_of, events), 1), "row")
     if lists := [name for name in lists if reading.item_column in (None, name)]:
         if len(lists) > 1:
             raise InputError(f"{', '.join(map(repr, lists))} could each hold the items; name --item-column")
+        reading.refuse_money(CARRIES_AMOUNTS)
         whole = pyarrow.concat_tables([table, *more])
         if not (reading.basket_column or reading.time_column or reading.attr_column):
             return Lists(whole[lists[0]])
@@ -137,9 +140,9 @@ def _line_items(table: Any, lists: str) -> Any:
     return rows.append_column(lists, pyarrow.compute.list_flatten(table[lists]))
 
 
-def _cell(value: Any, is_quantity: bool) -> str:
+def _cell(value: Any, is_number: bool) -> str:
     """A true number is written so that no decimal mark can be in doubt."""
-    return f"{value:.15e}" if is_quantity and isinstance(value, float) and value % 1 else text_of(value)
+    return f"{value:.15e}" if is_number and isinstance(value, float) and value % 1 else text_of(value)
 
 
 def _inspected(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
@@ -147,6 +150,8 @@ def _inspected(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
 
 
 def _noted(layout: Layout, reading: Reading) -> Layout:
+    if layout.kind != "lines" or reading.item_separator:
+        reading.refuse_money("a table with several items in a cell" if layout.kind == "lines" else str(layout))
     zone = f"; a time without a zone is read as {reading.timezone}" if layout.time else ""
     reading.notes.append(f"read as {layout}{zone}")
     return layout
@@ -280,13 +285,14 @@ def _json(head: list[str], lines: io.TextIOWrapper, reading: Reading) -> Content
             raise InputError(f"this is not valid JSON: {error}") from error
         records = enumerate((msgspec.json.format(chunk, indent=0) for chunk in chunks), 1)
     place = "event" if is_document else "line"
-    if reading.feed:
-        return Messages(records, place)
-    if isinstance(first, dict) and not first.keys() & {"items", "void"}:
+    if not reading.feed and isinstance(first, dict) and not first.keys() & {"items", "void"}:
         if reading.item_column or obvious("item", list(first)):
             return of_rows(_flat_rows(records), reading, has_header=True)
         if any(isinstance(value, list | dict) for key, value in first.items() if key != "attrs"):
             raise InputError("these objects have no `items`; to read another system's messages, name its --feed")
+    reading.refuse_money(CARRIES_AMOUNTS)
+    if reading.feed:
+        return Messages(records, place)
     return Messages(((n, b'{"items":%b}' % each if each.startswith(b"[") else each) for n, each in records), place)
 
 

@@ -1,8 +1,9 @@
 """pandas, Polars and Arrow frames as Arrow tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from streamarm.errors import InputError
 from streamarm.files.values import text_of
 
 
@@ -35,7 +36,18 @@ def _array(column: Any) -> Any:
 def _as_text(cell: Any) -> Any:
     if isinstance(cell, Mapping):
         return {key: text_of(value) for key, value in cell.items()}
-    if not isinstance(cell, list | tuple | set | frozenset):
+    if isinstance(cell, str | bytes) or not isinstance(cell, Iterable):
         return text_of(cell)
-    lines = (item if isinstance(item, Mapping) else {"id": item} for item in cell)
-    return [{"id": text_of(line.get("id")), "qty": line.get("qty")} for line in lines]
+    return [_line(item if isinstance(item, Mapping) else {"id": item}) for item in cell]
+
+
+def _line(line: Mapping[str, Any]) -> dict[str, Any]:
+    amount, modifiers = line.get("amount"), line.get("with")
+    if modifiers is not None and (isinstance(modifiers, str) or not isinstance(modifiers, Iterable)):
+        raise InputError(f"`with` must be a list, not {modifiers!r}")
+    return {
+        "id": text_of(line.get("id")),
+        "qty": line.get("qty"),
+        "amount": (f"{amount:f}" if isinstance(amount, float) and amount == amount else text_of(amount)) or None,
+        "with": None if modifiers is None else list(map(text_of, modifiers)),
+    }

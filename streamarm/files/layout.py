@@ -29,6 +29,7 @@ _HEADINGS = {
     ),
     "time": (f"{_BASKET}?(datetime|timestamp)|ts|createdat", f"{_BASKET}?date", "time"),
     "quantity": (f"{_ITEM}?(quantity|qty)", "units"),
+    "currency": ("currency(code)?",),
 }
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d\d?)?")
 _ROW_NAME = re.compile(f"(customer|client|member|user|session|store|row){_CODE}|id|index|unnamed0")
@@ -46,16 +47,25 @@ class Layout:
     item: list[int] = field(default_factory=list)
     time: list[int] = field(default_factory=list)
     quantity: list[int] = field(default_factory=list)
+    amount: list[int] = field(default_factory=list)
+    price: list[int] = field(default_factory=list)
+    discount: list[int] = field(default_factory=list)
+    currency: list[int] = field(default_factory=list)
     attrs: dict[str, int] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[int]:
-        return sorted({*self.basket, *self.item, *self.time, *self.quantity, *self.attrs.values()})
+        return sorted({*self.basket, *self.item, *self.time, *self.numeric, *self.currency, *self.attrs.values()})
+
+    @property
+    def numeric(self) -> list[int]:
+        return [*self.quantity, *self.amount, *self.price, *self.discount]
 
     def __str__(self) -> str:
         if self.kind != "lines":
             return {"baskets": "one basket a row", "one-hot": f"a one-hot table of {len(self.item):,} items"}[self.kind]
         roles = {"basket": self.basket, "item": self.item, "quantity": self.quantity, "time": self.time}
+        roles |= {"amount": self.amount, "price": self.price}
         named = (f"{role} {' + '.join(repr(self.header[at]) for at in ats)}" for role, ats in roles.items() if ats)
         return f"line items, with {', '.join(named)}"
 
@@ -185,6 +195,10 @@ def _lines(header: Sequence[str], first: int, reading: Reading) -> Layout:
     )
     layout.quantity = chosen("quantity", [reading.quantity_column])
     layout.attrs = {name: _column(header, name) for name in reading.attr_column}
+    if reading.names_money:
+        layout.amount = chosen("amount", [reading.amount_column or "none"])
+        layout.price = chosen("price", [reading.price_column or "none"])
+        layout.currency = obvious("currency", header)[:1]
     if "time" in reading.needs or reading.time_column:
         layout.time = chosen("time", reading.time_column)
         if not reading.time_column and len(layout.time) == 1 and key_of(header[layout.time[0]]).endswith("date"):

@@ -10,11 +10,13 @@ import pyarrow as pa
 from streamarm.arrays import Indexes, Int32s, Mask
 from streamarm.errors import InputError
 from streamarm.events.block import Block
-from streamarm.files import values
+from streamarm.files import numbers, values
+from streamarm.files.amounts import paid
 from streamarm.files.columns import attrs_of, encoded, in_use, split_cells, texts
 from streamarm.files.layout import Layout, are_lists
 from streamarm.files.reading import Reading
 from streamarm.mining.kernel import kernel
+from streamarm.money import CURRENCY
 from streamarm.times import NO_TIME
 
 _DAMAGED_CODE = re.compile(r"\d[.,]\d+E\+\d\d")
@@ -57,7 +59,8 @@ def _block_of(table: Any, layout: Layout, reading: Reading) -> Block:
     columns: dict[str, Any] = {}
     if layout.quantity:
         distinct, codes = in_use(*encoded(table[str(layout.quantity[0])]), rows)
-        quantities = values.amounts(distinct, header[layout.quantity[0]], reading)[codes]
+        is_sized = "quantity" in reading.needs or bool(layout.price)
+        quantities = numbers.quantities(distinct, header[layout.quantity[0]], reading, is_sized=is_sized)[codes]
         reading.note_left_out(int(np.count_nonzero(quantities <= 0)), "line", "with a quantity of zero or less")
         rows, columns["quantities"] = rows[quantities > 0], quantities[quantities > 0]
 
@@ -73,10 +76,14 @@ def _block_of(table: Any, layout: Layout, reading: Reading) -> Block:
     order = np.empty(len(rows), np.int64)
     _group(baskets, sizes.cumsum() - sizes, order)
     names, codes = in_use(names, items, rows[order])
-    if "quantities" in columns:
-        columns["quantities"] = columns["quantities"][order]
     if layout.attrs:
         columns["attrs"] = attrs_of(table, layout, rows, baskets, len(ids))
+    if layout.amount or layout.price:
+        columns["amounts"], currencies = paid(table, layout, rows, columns.get("quantities"), baskets, reading)
+        if any(currencies):
+            pairs = zip(columns.get("attrs") or [{}] * len(ids), currencies, strict=True)
+            columns["attrs"] = [attrs | {CURRENCY: name} if name else attrs or None for attrs, name in pairs]
+    columns |= {name: columns[name][order] for name in ("quantities", "amounts") if name in columns}
     block = Block.of(names, codes, sizes, ids=ids if "id" in reading.needs else None, **columns)
     return split_cells(block, reading.item_separator)
 

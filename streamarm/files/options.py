@@ -44,7 +44,7 @@ def reading_of(options: Mapping[str, Any], view: ViewSpec | None = None) -> Read
         name = feed if isinstance(feed, str) else "feed"
         reading = replace(reading, feed=Feed(name, mapping_of(name, {} if isinstance(feed, str) else {name: feed})))
     if view is None:
-        return replace(reading, needs=frozenset({"id", "time", "quantity"}))
+        return replace(reading, needs=frozenset({"id", "time", "quantity", "amount"}))
     is_timed = view.needs_times and (view.period or not view.group_by)
     needs = {"time": is_timed or view.recent or view.window.size != ENDLESS, "quantity": QUANTITIES in view.bins}
     attrs = tuple(dict.fromkeys((*reading.attr_column, *view.attrs)))

@@ -21,6 +21,8 @@ class Reading:
     item_column: str | None = None
     time_column: tuple[str, ...] = ()
     quantity_column: str | None = None
+    amount_column: str | None = None
+    price_column: str | None = None
     attr_column: tuple[str, ...] = ()
     separator: str | None = None
     item_separator: str | None = None
@@ -43,6 +45,8 @@ class Reading:
         for key in given.keys() & {
             "item_column",
             "quantity_column",
+            "amount_column",
+            "price_column",
             "separator",
             "item_separator",
             "encoding",
@@ -59,8 +63,19 @@ class Reading:
                 raise InputError(f"{key.replace('_', '-')} must be {listed}, not {given[key]!r}")
         if type(skipped := given.get("skip_rows", 0)) is not int or skipped < 0:
             raise InputError(f"skip-rows must be a whole number, not {skipped!r}")
+        if "none" not in (money := (given.get("amount_column", "none"), given.get("price_column", "none"))):
+            raise InputError(f"name the --amount-column {money[0]!r} or the --price-column {money[1]!r}, not both")
         time_zone(given.get("timezone", "UTC"))
         return cls(**given)
+
+    @property
+    def names_money(self) -> bool:
+        return bool({self.amount_column, self.price_column} - {None, "none"})
+
+    def refuse_money(self, what: str) -> None:
+        if self.names_money:
+            flag = "--price-column" if self.amount_column in (None, "none") else "--amount-column"
+            raise InputError(f"{flag} needs a table with a row for each line, and this is {what}")
 
     def note_set_aside(self, skipped: int, later: int) -> None:
         self.note_left_out(skipped, "message", "that the feed's mapping skips")

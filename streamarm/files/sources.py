@@ -20,7 +20,16 @@ from streamarm.events.building import (
     without_blank_rows,
 )
 from streamarm.events.decoding import from_records
-from streamarm.files.contents import Cells, Contents, Lists, Messages, arrow_errors, contents_of, of_table
+from streamarm.files.contents import (
+    CARRIES_AMOUNTS,
+    Cells,
+    Contents,
+    Lists,
+    Messages,
+    arrow_errors,
+    contents_of,
+    of_table,
+)
 from streamarm.files.frames import arrow_table, is_frame
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
@@ -36,6 +45,7 @@ def read(source: Any, reading: Reading) -> Block:
             return _whole(contents, reading)
     if is_frame(source):
         return _whole(of_table(arrow_table(source), reading), reading)
+    reading.refuse_money(CARRIES_AMOUNTS)
     if hasattr(getattr(source, "type", None), "value_field"):
         return _whole(Lists(source), reading)
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):

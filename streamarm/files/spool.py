@@ -58,10 +58,10 @@ class Spool:
 
 
 def small_blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
-    """Only items are read: attributes would need their whole column."""
+    """Only items are read: attributes and amounts would need their whole column."""
     if not isinstance(contents, Tables):
         yield from blocks(contents, reading, ROWS_AT_ONCE)
-    elif (layout := replace(contents.layout, attrs={})).kind != "lines":
+    elif (layout := replace(contents.layout, attrs={}, amount=[], price=[])).kind != "lines":
         yield from blocks(Tables(layout, contents.chunks), reading)
     else:
         from streamarm.files.line_items import blocks_of_piles

@@ -1,4 +1,4 @@
-"""Numbers and times as people write them. Each function takes a column's distinct values."""
+"""Cells and times as people write them."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streamarm.arrays import Floats, Int64s
+from streamarm.arrays import Int64s
 from streamarm.errors import InputError
 from streamarm.events.event import MAX_AHEAD_US
 from streamarm.files.reading import Reading
@@ -22,10 +22,6 @@ from streamarm.times import NO_TIME, now_us, time_us
 NOTHING = frozenset(("", "nan", "NaN", "NAN"))
 # How R and databases write a blank. Only among numbers or times: these are also names.
 NULLS = frozenset(("NA", "N/A", "NULL", "null", "None", "NaT", "\\N"))
-_AMOUNT = re.compile(
-    r"([-\u2212(]?)\+?\s*([\d.,'\u2019\s]*\d[.,]?(?:e[+-]?\d\d?)?)\s*([-)]?)", re.IGNORECASE | re.ASCII
-)
-_COULD_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(
     r"T?(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[AP]\.?M\.?)?\s*(?:Z|UTC|GMT)?\s*(?:[+-]\d\d?(?::?\d\d)?)?)",
     re.IGNORECASE,
@@ -36,7 +32,8 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a wall-clock time)
 
 def text_of(value: Any) -> str:
     """A code that a spreadsheet or a data frame has turned into a float is the code again."""
-    if value is None or value != value:
+    # pandas' own blank cannot even be compared.
+    if value is None or type(value).__name__ == "NAType" or value != value:
         return ""
     value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
     text = (str(value).lower() if isinstance(value, bool) else str(value)).strip()
@@ -44,41 +41,6 @@ def text_of(value: Any) -> str:
     if isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value):
         return str(int(value))
     return "" if text in NOTHING else text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
-
-
-def amounts(values: Sequence[Any], column: str, reading: Reading) -> Floats:
-    """A blank is 1. Where sizes are not needed only signs are given, which no decimal mark changes."""
-    parts = {}
-    for value in values:
-        if isinstance(value, str) and text_of(value):
-            if not (match := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", value).strip())):
-                raise InputError(
-                    f"{value!r} in the column {column!r} is not a quantity; name another --quantity-column, or none"
-                )
-            parts[value] = -1 if match[1] or match[3] else 1, re.sub(r"['\u2019\s]", "", match[2])
-    is_sized = "quantity" in reading.needs
-    mark = is_sized and (reading.decimal_mark or _decimal_mark([digits for _, digits in parts.values()], column))
-    marks = {ord(each): "." if each == mark else None for each in ".,"}
-    try:
-        numbers = {text: sign * float(digits.translate(marks)) for text, (sign, digits) in parts.items()}
-        found = np.array([numbers[v] if v in numbers else float(v) if text_of(v) else 1.0 for v in values], np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the column {column!r} mixes ways to write numbers; name the --decimal-mark") from error
-    return found if is_sized else np.sign(found)
-
-
-def _decimal_mark(numbers: Sequence[str], column: str) -> str:
-    marks, doubtful = set(), None
-    for digits in numbers:
-        if _COULD_BE_THOUSANDS.fullmatch(digits):
-            doubtful = digits
-        elif found := re.findall(r"[.,]", digits):
-            marks.add(found[-1] if found.count(found[-1]) == 1 else ",."[found[-1] == ","])
-    if len(marks) > 1 or (doubtful and not marks):
-        raise InputError(
-            f"{doubtful or 'a number'} in the column {column!r} can be read in two ways; name the --decimal-mark"
-        )
-    return min(marks, default=".")
 
 
 def times(values: Sequence[Any], column: str, reading: Reading) -> Int64s:

@@ -41,6 +41,8 @@ def csv_chunks(empty: Table[Any], chunks: Iterable[Table[Any]]) -> Iterator[byte
 
 
 def _cell(items: tuple[Any, ...] | None) -> str:
+    if items and isinstance(items[0], tuple):
+        return " -> ".join(map(_cell, items))
     texts = ("" if item is None else str(item) for item in items or ())
     quoted = ('"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text for text in texts)
     return f"{{{', '.join(quoted)}}}" if items else ""

@@ -10,6 +10,7 @@ import redis.asyncio
 from streamarm.log import dead_letters
 from streamarm.log.dead_letters import ADD_DEAD_LETTERS, DeadLetter
 from streamarm.log.offsets import Move
+from streamarm.log.scheduling import Scheduled
 from streamarm.store.keys import CONSUMER_GROUP, Keys
 from streamarm.store.memory import MEMORY, SHARE_FOR_GRACE, SHARE_FOR_INGEST, SHARE_FOR_THE_LOG, SHARE_FOR_VIEWS
 from streamarm.store.packing import STORE_FORMAT
@@ -93,7 +94,7 @@ if total ~= '0' then
   redis.call('ZADD', index, redis.call('HINCRBY', log, 'end', total), start)
   redis.call('PUBLISH', log, '')
 end
-for _, event in ipairs(cmsgpack.unpack(later)) do redis.call('ZADD', scheduled, event[1], event[2]) end
+for _, each in ipairs(cmsgpack.unpack(later)) do schedule(scheduled, unpack(each)) end
 add_dead_letters(dead, letters)
 return appended(start)
 """
@@ -151,7 +152,7 @@ class LogWriter:
         total: int,
         letters: Sequence[DeadLetter],
         claim: Claim,
-        later: Sequence[tuple[float, bytes]],
+        later: Sequence[Scheduled],
     ) -> int | None:
         """Log `total` events, keep the letters and the events for later, and settle the claim.
 

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import wait
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from streamarm.arrays import Indexes, Int32s, Int64s
 from streamarm.mining.baskets import Baskets, Ranking, commonest_first
 from streamarm.mining.clashes import NO_CLASHES, Clashes
 from streamarm.mining.trie import Counted, build
+from streamarm.threads import Value, in_background
 
 DEFAULT_MEMORY = 1 << 30
 
@@ -76,6 +78,16 @@ class Watch:
     def check(self) -> None:
         if self.stop[0]:
             raise Cancelled
+
+    def over(self, work: Callable[[], Value], tick: Callable[[], None] | None = None) -> Value:
+        """The work runs beside the caller, which alone can hear Ctrl-C. `tick` is called while it waits."""
+        future = in_background(work)
+        try:
+            while not wait([future], 0.1).done:
+                (tick or (lambda: None))()
+        finally:
+            self.stop[0] = not future.done()
+        return future.result()
 
 
 def usable_cores() -> int:

@@ -42,7 +42,7 @@ def near(job: Job, min_count: int, missing: int) -> Found:
     job.watch.report("near matches", None, size - 1, 1)
     if size < 0:
         raise OverBudget
-    return Found(*(column[:size] for column in found))
+    return Found(found.parent[:size], found.rank[:size], found.counts[:size])
 
 
 @helper

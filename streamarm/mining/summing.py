@@ -43,10 +43,10 @@ def _sort_by_row(
     """One amount for each set bit, in the bits' order. Those of a word start at its place in `firsts`."""
     starts, sizes, items = baskets
     total = 0
-    for row in range(1, len(bitmaps)):
+    for each in range(1, len(bitmaps)):
         for column in range(bitmaps.shape[1]):
-            firsts[row, column] = total
-            total += popcount(bitmaps[row, column])
+            firsts[each, column] = total
+            total += popcount(bitmaps[each, column])
     for basket in range(len(starts)):
         column, bit = unsigned(basket >> 6), _ONE << np.uint64(basket & 63)
         for at in range(unsigned(starts[basket]), unsigned(starts[basket] + sizes[basket])):

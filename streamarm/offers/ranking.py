@@ -109,7 +109,7 @@ class Offers:
         self, products: list[str], attrs: Iterable[str], limit: int, is_allowed: Callable[[int], bool]
     ) -> Iterator[tuple[str, _Found]]:
         tags = [Tag(text, ATTRIBUTE, text.partition("=")[0]) for text in sorted(set(attrs))] if attrs else []
-        leads = list(map(self.shop.in_cart, [*products, *tags]))
+        leads = [*map(self.shop.in_cart, products), *map(self.shop.in_cart, tags)]
         yield "pair", self._partners(self.ids(leads), limit, is_allowed)
         categories = dict.fromkeys(filter(None, map(self.shop.category_of, leads)))
         yield "category", self._partners(self.ids(categories), limit, is_allowed)

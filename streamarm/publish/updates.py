@@ -1,8 +1,8 @@
 """Snapshots and deltas as JSON.
 
 In parts, a rule is the row `[antecedent, consequent, count, antecedent_count, consequent_count]`, followed by the kinds
-of its items if any is no product. Revenue and margin run beside the rows, in the part's `sums`. In a document, a rule is an
-object with its measures.
+of its items if any is no product. Revenue and margin run beside the rows, in the part's `sums`. In a document, a rule
+is an object with its measures.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

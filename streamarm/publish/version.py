@@ -25,7 +25,7 @@ from streamarm.times import now_us, timestamp
 class _StoredItemsets(StoredTrie):
     broader: Any
     needed: Any
-    money: dict[str, Any] = {}
+    money: dict[str, Any] = msgspec.field(default_factory=dict)
     currencies: Sequence[str] = ()
     are_of_steps: bool = False
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any
@@ -14,7 +14,6 @@ from aiohttp.typedefs import Handler
 
 from streamarm.errors import InputError, StreamarmError
 from streamarm.events.event import Event
-from streamarm.events.feeds.feed import Feed
 from streamarm.events.limits import MAX_BODY_BYTES
 from streamarm.log.appending import Overloaded
 from streamarm.log.dead_letters import DeadLetters
@@ -39,7 +38,7 @@ from streamarm.roles.http.openapi import described
 from streamarm.roles.http.responses import json_response
 from streamarm.roles.http.routes import Route
 from streamarm.roles.ingest.commit import GroupCommit
-from streamarm.roles.ingest.http_source import Ingest, post_events, post_feed
+from streamarm.roles.ingest.http_source import Ingest, allow_webhook, post_events, post_feed
 from streamarm.roles.probes import Probes
 from streamarm.roles.settings import Settings
 from streamarm.store.embedded import NO_SPACE
@@ -65,7 +64,7 @@ async def _measure(request: web.Request, handler: Handler) -> web.StreamResponse
 
 
 def all_routes(
-    feeds: Mapping[str, Feed],
+    settings: Settings,
     probes: Probes,
     commit: GroupCommit,
     views: Views,
@@ -79,7 +78,7 @@ def all_routes(
         return description()
 
     events, messages = Event | list[Event], dict[str, Any] | list[dict[str, Any]]
-    ingest = Ingest(commit, views.of)
+    ingest, feeds = Ingest(commit, views.of, settings.tokens), settings.feeds
     routes = [
         Route("postEvents", "POST", "/v1/events", "ingest", "ingest", partial(post_events, ingest), body=events),
         Route(
@@ -92,6 +91,7 @@ def all_routes(
             feeds,
             messages,
         ),
+        Route("allowWebhook", "OPTIONS", "/v1/feeds/{name}", "ingest", "none", allow_webhook, feeds),
         Route("getRules", "GET", "/v1/rules", "api", "read", partial(get_rules, views)),
         Route("getItemsets", "GET", "/v1/itemsets", "api", "read", partial(get_itemsets, views)),
         Route("recommend", "GET", "/v1/recommend", "api", "read", partial(get_recommendations, views)),

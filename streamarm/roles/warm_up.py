@@ -21,9 +21,8 @@ from streamarm.views.spec import ViewSpec
 def warm_up(roles: Collection[str]) -> None:
     engine = Engine(ViewSpec(window=Span("baskets", 4), min_count=1))
     for number, items in enumerate(combinations("abcde", 3)):
-        batch = from_json(
-            msgspec.json.encode([{"id": number, "items": [{"id": item, "amount": 1} for item in items]}]), 0
-        )
+        event = {"id": number, "items": [{"id": item, "amount": 1} for item in items]}
+        batch = from_json(msgspec.json.encode([event]), 0)
         block = block_of_events(batch.events, np.zeros(1, np.int64))
         if "miner" in roles or "api" in roles:
             engine.feed(block)

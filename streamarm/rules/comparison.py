@@ -88,7 +88,7 @@ class Comparison(RuleTable):
         ]
 
     def summary(self) -> str:
-        a, b = (f"{each.side} ({tabulating.counted(each.baskets, 'basket')})" for each in (self.a, self.b))
+        a, b = (f"{each.side} ({tabulating.counted(each.baskets, self.unit)})" for each in (self.a, self.b))
         associations = np.count_nonzero(self.remembered("change"))
         found = tabulating.counted(len(self), "difference")
         return f"{found} between {a} and {b}, {associations:,} of them in association"

@@ -29,7 +29,7 @@ class Itemset(msgspec.Struct, frozen=True, gc=False):
 
 
 class Itemsets(Table[Itemset]):
-    row_type = Itemset
+    row_type, noun = Itemset, "itemset"
     sides: ClassVar[Mapping[str, str]] = {"items": "item"}
 
     def __init__(self, sets: Sets, nodes: Indexes) -> None:

@@ -43,7 +43,7 @@ class RuleTable(Table[Rule]):
     A selection shares them, the index and the `known` columns with the table that it was taken from.
     """
 
-    row_type = Rule
+    row_type, noun = Rule, "rule"
     sides: ClassVar[Mapping[str, str]] = {"antecedent": "antecedent", "consequent": "consequent"}
 
     def __init__(self, sets: Sets, nodes: Int32s, **known: NDArray[Any]) -> None:
@@ -107,7 +107,7 @@ class RuleTable(Table[Rule]):
         if measure in MONEY_MEASURES:
             return self.sets.amounts(measure, self.nodes[WHOLE])
         if measure == "near_count":
-            return self.frequent.near_counts[self.nodes[WHOLE]]
+            return np.asarray(self.frequent.near_counts[self.nodes[WHOLE]])
         if measure == "length":
             return self.sets.lengths(self.nodes[WHOLE])
         from streamarm.rules import fisher, general

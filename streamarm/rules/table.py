@@ -20,7 +20,7 @@ from streamarm.rules.sets import Sets
 Row = TypeVar("Row", bound=msgspec.Struct)
 ROWS_AT_ONCE = 10_000
 PREVIEW_ROWS = 10
-_THRESHOLDS = ("min_count", "min_confidence", "max_length")
+_THRESHOLDS = ("min_count", "min_confidence", "max_length", "max_gap")
 
 
 class Table(ABC, Generic[Row]):
@@ -28,6 +28,7 @@ class Table(ABC, Generic[Row]):
 
     row_type: type[Row]
     sides: ClassVar[Mapping[str, str]]
+    noun: ClassVar[str]
     sets: Sets
     which: Indexes
     extras: tuple[str, ...] = ()
@@ -81,15 +82,26 @@ class Table(ABC, Generic[Row]):
     def _repr_html_(self) -> str:
         return tabulating.html(*self._preview())
 
+    @property
+    def unit(self) -> str:
+        """What the counts are of."""
+        return "step" if self.sets.are_of_steps else "basket"
+
+    def summary(self) -> str:
+        return f"{tabulating.counted(len(self), self.noun)} from {tabulating.counted(self.sets.baskets, self.unit)}"
+
     def _preview(self) -> tuple[str, list[dict[str, Any]]]:
-        caption = f"{tabulating.counted(len(self), type(self).__name__.lower()[:-1])} from "
-        caption += tabulating.counted(self.sets.baskets, "basket")
+        caption = self.summary()
         if self.min_count:
-            stated = (f"{key}={value}" for key in _THRESHOLDS if (value := getattr(self, key)) is not None)
+            stated = (f"{key}={value}" for key in _THRESHOLDS if (value := getattr(self, key, None)) is not None)
             caption += f", at {', '.join(stated)}" + " (chosen from the data)" * bool(self.thresholds)
         order, shown = ("first", self) if self._is_arranged else ("best", self._highlights())
         caption += f"; the {order}:" if len(self) > PREVIEW_ROWS or len(shown) < len(self) else ""
-        return caption, list(map(msgspec.structs.asdict, shown[:PREVIEW_ROWS].rows()))
+        return caption, shown[:PREVIEW_ROWS].for_people()
+
+    def for_people(self) -> list[dict[str, Any]]:
+        """The rows as a table on a terminal or in a notebook has them."""
+        return list(map(msgspec.structs.asdict, self.rows()))
 
     def _highlights(self) -> Self:
         return self.best_first("count", PREVIEW_ROWS)
@@ -175,6 +187,7 @@ class Table(ABC, Generic[Row]):
 
         def column(name: str, values: Any) -> Any:
             each = pyarrow.float64() if name.endswith("_prices") else pyarrow.string()
+            each = pyarrow.list_(each) if name.startswith("sequence") else each
             return pyarrow.array(values, pyarrow.list_(each) if isinstance(values, list) else None, from_pandas=True)
 
         return pyarrow.table({name: column(name, values) for name, values in self.columns().items()})

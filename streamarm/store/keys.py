@@ -33,7 +33,7 @@ class Keys:
         self.wanted = f"{prefix}:wanted"
         # Channel: a reader waits for the slides of the view or member that a message names.
         self.slides_wanted = f"{prefix}:slides-wanted"
-        # Sorted set: events for later, by their time.
+        # Sorted set: events for later, by their time. Under it, a string for each order says which of them is its own.
         self.scheduled = f"{prefix}:scheduled"
 
     def writer(self, writer_id: str) -> str:

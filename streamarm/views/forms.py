@@ -39,7 +39,7 @@ class Forms:
 
     def frequent(self, baskets: Baskets, money: Money, min_count: int) -> tuple[Baskets, Money]:
         """The baskets with their frequent forms in place of their lines. Raises OverBudget."""
-        lines, holders = _Lines(baskets, self._parts), {}
+        lines, holders = _Lines(baskets, self._parts), dict[int, Int64s]()
         for product, of_modifier in lines.holders(min_count).items():
             for modifiers, own in lines.frequent((), sorted(of_modifier.items()), min_count):
                 if len(holders) == MAX_FORMS or len(modifiers) > MAX_MODIFIERS_IN_A_FORM:

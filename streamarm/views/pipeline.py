@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from streamarm.events.block import Block
+from streamarm.events.event import EMPTY_ORDER
 from streamarm.log.ids import Outcome, Outcomes
 from streamarm.log.ledger import Ledger, LogStart
 from streamarm.money import Costs
@@ -45,6 +46,8 @@ class Pipeline:
         self._forms = None
         self._lines.forget_before(self.window.first)
         block, entries, is_taken = self._lines.assemble(block, self.ledger.enter(block))
+        if attrs := block.attrs:
+            is_taken[[at for at in np.flatnonzero(block.sizes == 0) if (attrs[at] or {}).get(EMPTY_ORDER)]] = False
         if isinstance(self.window, DerivedWindow):
             enriched, entries = self.window.intake(block, entries)
         else:

@@ -24,10 +24,8 @@ class Steps(DerivedWindow):
         self._is_split = False
 
     def intake(self, block: Block, entries: Entries) -> tuple[Enriched, Entries]:
-        enriched, customers = (
-            self._enricher.apply(block, entries.times_us),
-            attr_texts(block, str(self._enricher.view.next_by)),
-        )
+        enriched = self._enricher.apply(block, entries.times_us)
+        customers = attr_texts(block, str(self._enricher.view.next_by))
         is_taken = enriched.is_taken & np.array(customers, object).astype(np.bool_)
         if not enriched.members:
             return enriched._replace(is_taken=is_taken, members=customers), entries

@@ -69,16 +69,20 @@ def baskets_of(name):
     return [line.split() for line in gzip.decompress(dataset(name).read_bytes()).decode().splitlines() if line.strip()]
 
 
+def online_retail_rows():
+    """The lines that are purchases."""
+    with gzip.open(dataset("online_retail.csv.gz"), "rt", newline="") as lines:
+        yield from (row for row in csv.DictReader(lines) if int(row["Quantity"]) > 0)
+
+
 @cache
 def online_retail_events():
     events = {}
-    with gzip.open(dataset("online_retail.csv.gz"), "rt", newline="") as lines:
-        for row in csv.DictReader(lines):
-            if int(row["Quantity"]) > 0:
-                if row["InvoiceNo"] not in events:
-                    time = datetime.fromisoformat(row["InvoiceDate"]).replace(tzinfo=UTC)
-                    events[row["InvoiceNo"]] = {"id": row["InvoiceNo"], "ts": time.timestamp(), "items": []}
-                events[row["InvoiceNo"]]["items"].append(row["StockCode"])
+    for row in online_retail_rows():
+        if row["InvoiceNo"] not in events:
+            time = datetime.fromisoformat(row["InvoiceDate"]).replace(tzinfo=UTC)
+            events[row["InvoiceNo"]] = {"id": row["InvoiceNo"], "ts": time.timestamp(), "items": []}
+        events[row["InvoiceNo"]]["items"].append(row["StockCode"])
     return list(events.values())
 
 

@@ -12,6 +12,8 @@ import msgspec
 
 from streamarm.errors import InputError
 
+_MONEY = ("amount", "price", "discount", "decimals")
+
 
 class FeedMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     each: str = "@"
@@ -19,18 +21,29 @@ class FeedMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
     keep: str | None = None
     id: str | list[str] | None = None
     line: str | None = None
-    version: str | None = None
+    version: str | list[str] | None = None
     ts: str | None = None
     void: str | None = None
+    undo: str | None = None
     lines: str = "@"
     keep_line: str | None = None
     item: str = "@"
     qty: str | None = None
+    amount: str | None = None
+    price: str | None = None
+    discount: str | None = None
+    decimals: str | None = None
+    modifiers: str | None = None
+    currency: str | None = None
     attrs: dict[str, str] | str = {}
     timezone: str | None = None
     schedule: bool = False
     topics: list[str] = []
     signature_header: str | None = None
+    signed_with: str | None = None
+    or_token: bool = False
+    tie_header: str | None = None
+    always_ok: bool = False
 
 
 @cache
@@ -46,8 +59,11 @@ def mapping_of(name: str, configured: Mapping[str, Mapping[str, Any]]) -> FeedMa
     preset = own.pop("preset", name if name in presets() else None)
     if preset is not None and str(preset) not in presets():
         raise InputError(f"feed {name}: there is no preset {preset!r}; the presets are {', '.join(presets())}")
+    given = presets().get(preset, {})
+    # The feed's own money replaces all of the preset's.
+    kept = {key: value for key, value in given.items() if key not in _MONEY or own.keys().isdisjoint(_MONEY[:2])}
     try:
-        return msgspec.convert(presets().get(preset, {}) | own, FeedMapping)
+        return msgspec.convert(kept | own, FeedMapping)
     except msgspec.ValidationError as error:
         raise InputError(
             f"feed {name}: {error}; the settings are {', '.join(FeedMapping.__struct_fields__)}"

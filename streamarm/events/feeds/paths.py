@@ -15,10 +15,11 @@ from jmespath.exceptions import ArityError, JMESPathError, JMESPathTypeError, Un
 from jmespath.visitor import TreeInterpreter
 
 from streamarm.errors import InputError
+from streamarm.events.feeds.functions import FeedFunctions, letters
 
 Path = Callable[[list[Any]], list[Any]]
 
-_INTERPRETER = TreeInterpreter()
+_INTERPRETER = TreeInterpreter(jmespath.Options(custom_functions=FeedFunctions()))
 _NUMBERS = (int, float)
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
@@ -55,6 +56,11 @@ def _path(node: dict[str, Any]) -> Path:
     if kind == "function_expression" and node["value"] == "not_null" and node["children"]:
         choices = list(map(_path, node["children"]))
         return lambda values: reduce(_first_not_null, (choice(values) for choice in choices))
+    if kind == "function_expression" and node["value"] == "letters" and len(node["children"]) == 1:
+        texts = _path(node["children"][0])
+        return lambda values: [letters(text) if type(text) is str else None for text in texts(values)]
+    if kind == "literal":
+        return lambda values: [node["value"]] * len(values)
     if kind == "flatten":
         nested = _path(node["children"][0])
         return lambda values: list(map(_flattened, nested(values)))
@@ -66,7 +72,7 @@ def _path(node: dict[str, Any]) -> Path:
         if sign in _ORDERINGS and type(literal) in _NUMBERS:
             holds = _ORDERINGS[sign]
             return lambda values: [holds(value, literal) if type(value) in _NUMBERS else None for value in left(values)]
-        if sign not in _ORDERINGS and type(literal) in (str, int):
+        if sign not in _ORDERINGS and type(literal) in (str, int, type(None)):
             is_equal = sign == "eq"
             return lambda values: [(value == literal and type(value) is not bool) is is_equal for value in left(values)]
     _check_functions(node)

@@ -90,10 +90,8 @@ class Comparer:
         view = ViewSpec.parse(msgspec.json.decode(settings))
         if member:
             view = replace(view, filter={**view.filter, str(view.split_by): (member,)})
-        sides, event_log = (
-            tuple(Side.parse(text, view) for text in (query.a, query.b)),
-            RedisLog(self._client, self._keys),
-        )
+        sides = tuple(Side.parse(text, view) for text in (query.a, query.b))
+        event_log = RedisLog(self._client, self._keys)
         event_log.hold()
         pipeline = Pipeline(view, start := event_log.start(), version.result.bins, sides=sides)
         window, settled = pipeline.window, start.mark.position

@@ -62,7 +62,7 @@ def _parameters(route: Route) -> Iterator[dict[str, Any]]:
     string = {"type": "string"}
     if "{name}" in route.path:
         yield {"name": "name", "in": "path", "required": True, "schema": string}
-    if route.role == "ingest":
+    if route.permission == "ingest":
         yield {"name": "Idempotency-Key", "in": "header", "schema": string | {"maxLength": MAX_KEY_LENGTH}}
     if "text/event-stream" in route.answers:
         yield {"name": "Last-Event-ID", "in": "header", "schema": string}

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from streamarm.events.block import Block, joined
@@ -13,10 +12,10 @@ from streamarm.events.building import block_of_events
 from streamarm.events.decoding import Batch
 from streamarm.log.appending import Claim, LogWriter, Overloaded
 from streamarm.log.dead_letters import MAX_LETTERS, DeadLetter
+from streamarm.log.scheduling import Scheduled
 from streamarm.log.schema import pack_block
 from streamarm.roles import metrics
 from streamarm.roles.tasks import compute
-from streamarm.times import SECOND_US, time_us
 
 MAX_WAITING_EVENTS = 1_000_000
 EVENTS_PER_BLOCK = 50_000
@@ -40,11 +39,7 @@ async def log_deliveries(writer: LogWriter, deliveries: Sequence[Delivery], clai
         for source, batch, _, place in deliveries
         for rejection in batch.rejections[-MAX_LETTERS:]
     ]
-    later = [
-        (time_us(event.ts) / SECOND_US, msgspec.json.encode(event))
-        for delivery in deliveries
-        for event in delivery.batch.scheduled
-    ]
+    later = [Scheduled.of(event) for delivery in deliveries for event in delivery.batch.scheduled]
     block = await compute(lambda: pack_block(_block_of(deliveries)), is_heavy=total > EVENTS_ON_THE_LOOP)
     with metrics.APPEND_SECONDS.time():
         position = await writer.append(block, total, letters, claim, later)

@@ -14,6 +14,7 @@ from streamarm.events.decoding import Batch, Rejection
 from streamarm.events.feeds.feed import Feed
 from streamarm.events.feeds.mapping import secret_of, secret_variable
 from streamarm.events.limits import MAX_BODY_BYTES
+from streamarm.roles.http import access
 from streamarm.roles.http.openapi import MAX_KEY_LENGTH
 from streamarm.roles.http.responses import body_of, json_response
 from streamarm.roles.ingest.commit import Delivery, GroupCommit
@@ -58,6 +59,7 @@ class OutcomeSource(Protocol):
 class Ingest(NamedTuple):
     commit: GroupCommit
     view_named: Callable[[str], Awaitable[OutcomeSource]]
+    tokens: Mapping[str, str]
 
 
 Answer = Annotated[web.Response, Receipt]
@@ -76,19 +78,35 @@ async def post_feed(ingest: Ingest, feeds: Mapping[str, Feed], request: web.Requ
     if (body := await body_of(request)) is None:
         return _too_large()
     if header := feed.mapping.signature_header:
-        if not (secret := secret_of(feed.name)):
-            raise web.HTTPForbidden(
-                text=f"this feed checks signatures, so the daemon needs {secret_variable(feed.name)}"
-            )
-        given = request.headers.get(header, "").encode(errors="surrogateescape")
-        if not hmac.compare_digest(given, base64.b64encode(hmac.digest(secret, body, "sha256"))):
-            raise web.HTTPUnauthorized(text=f"{header} is not this body's signature")
+        await _check_sender(request, body, feed, header, ingest.tokens)
 
     def decode(body: bytes, arrival_us: int) -> Batch:
         records = decoding.lines_of(body) if _media_type(request) in _NDJSON else [body]
-        return feed.decode(records, arrival_us, is_one_body=True)
+        sent_at = request.headers.get(feed.mapping.tie_header or "")
+        return feed.decode(records, arrival_us, is_one_body=True, sent_at=sent_at)
 
     return await _deliver(ingest, request, query, body, decode, feed)
+
+
+async def allow_webhook(request: web.Request) -> Annotated[web.Response, "text/plain"]:
+    """The handshake with which a CloudEvents sender asks whether it may post. Its posts still need the token."""
+    headers = {"Allow": "OPTIONS, POST"}
+    if origin := request.headers.get("WebHook-Request-Origin"):
+        headers |= {"WebHook-Allowed-Origin": origin if origin.isascii() else "*", "WebHook-Allowed-Rate": "*"}
+    return web.Response(headers=headers)
+
+
+async def _check_sender(request: web.Request, body: bytes, feed: Feed, header: str, tokens: Mapping[str, str]) -> None:
+    secret, given = secret_of(feed.name), request.headers.get(header, "").encode(errors="surrogateescape")
+    has_token = bool(tokens and "Authorization" in request.headers)
+    if feed.mapping.or_token and (has_token or not (secret or (tokens and given))):
+        access.check(request, tokens, "ingest")
+        return
+    if not secret:
+        raise web.HTTPForbidden(text=f"this feed checks signatures, so the daemon needs {secret_variable(feed.name)}")
+    signed = await compute(lambda: feed.signed_part(body), is_heavy=len(body) > BYTES_ON_THE_LOOP)
+    if not hmac.compare_digest(given, base64.b64encode(hmac.digest(secret, signed, "sha256"))):
+        raise web.HTTPUnauthorized(text=f"{header} is not this body's signature")
 
 
 def _media_type(request: web.Request) -> str:
@@ -134,6 +152,6 @@ async def _deliver(
         answer["skipped"], answer["scheduled"] = batch.skipped, len(batch.scheduled)
     if view:
         answer["outcomes"] = await view.outcomes(position, position + len(batch.events))
-    if batch.rejections and not (batch.events or batch.scheduled):
+    if batch.rejections and not (batch.events or batch.scheduled or (feed and feed.mapping.always_ok)):
         return json_response({"error": batch.rejections[0].error, **answer}, status=400)
     return json_response(answer)
