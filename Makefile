@@ -14,12 +14,12 @@ LOWEST := .venv/lowest
 lowest:
 	$(PYTHON) -m venv $(LOWEST)
 	$(PYTHON) scripts/lowest.py > $(LOWEST)/constraints.txt
-	$(LOWEST)/bin/pip install --quiet --no-compile --constraint $(LOWEST)/constraints.txt --editable '.[frames]' \
+	$(LOWEST)/bin/pip install --quiet --no-compile --constraint $(LOWEST)/constraints.txt --editable '.[frames,registry]' \
 	  hypothesis openpyxl polars psutil pytest pytest-timeout pytest-xdist pyyaml trustme
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -n 2 \
 	  tests/files/test_line_items.py tests/files/test_catalogues.py tests/files/test_send.py tests/feeds/test_presets.py \
 	  tests/monitoring/test_metrics.py tests/daemon/test_digests.py tests/daemon/test_stored_format.py \
-	  tests/daemon/test_updates.py tests/cluster/test_documented_tools.py $(ARGS)
+	  tests/daemon/test_updates.py tests/cluster/test_documented_tools.py tests/cluster/test_registry_formats.py $(ARGS)
 
 chaos: .venv/has-test
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -5,7 +5,7 @@ RUN useradd --uid 10001 --create-home streamarm
 WORKDIR /app
 COPY pyproject.toml README.md LICENSE /src/
 COPY streamarm /src/streamarm
-RUN pip install --no-cache-dir /src && rm -r /src
+RUN pip install --no-cache-dir '/src[registry]' && rm -r /src
 COPY workers workers
 COPY examples examples
 

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-for requirement in (*project["dependencies"], *project["optional-dependencies"]["frames"]):
+extras = project["optional-dependencies"]
+for requirement in (*project["dependencies"], *extras["frames"], *extras["registry"]):
     if floor := re.match(r"([\w-]+)(?:\[.*])?>=([\d.]+)", requirement):
         print(f"{floor[1]}=={floor[2]}")

@@ -16,7 +16,7 @@ from streamarm.errors import StreamarmError
 def __getattr__(name: str) -> Any:
     if name != "app":
         raise AttributeError(name)
-    from streamarm.roles.ingest.kafka_source import standalone_app
+    from streamarm.roles.ingest.kafka_worker import standalone_app
 
     try:
         return standalone_app(settings_of(run.make_context("run", ["--role", "ingest"]).params))

@@ -13,6 +13,7 @@ from streamarm.cli.evaluate import evaluate
 from streamarm.cli.events import erase, export
 from streamarm.cli.mine import generate, mine
 from streamarm.cli.query import recommend, rules, status, watch
+from streamarm.cli.reread import reread
 from streamarm.cli.run import run
 from streamarm.cli.send import check, send
 from streamarm.cli.sequences import sequences
@@ -34,6 +35,7 @@ INTERRUPTED = 130
         watch,
         status,
         dead_letters,
+        reread,
         mine,
         sequences,
         compare,

@@ -90,7 +90,7 @@ class Client:
             answer = msgspec.json.decode(response.content, type=dict[str, Any])
         except msgspec.DecodeError as error:
             raise self._stranger(response) from error
-        if not answer.keys() & {"version", "accepted", "error", "dead_letters", "prices"}:
+        if not answer.keys() & {"version", "accepted", "error", "dead_letters", "prices", "partitions"}:
             raise self._stranger(response)
         return answer
 

@@ -15,6 +15,7 @@ from streamarm.tokens import tokens_of_environment
 from streamarm.views.spec import DEFAULT_VIEW, VIEW_SETTINGS, ViewSpec, view_name
 
 if TYPE_CHECKING:
+    from streamarm.kafka.registry import Registry
     from streamarm.roles.daemon import Companion
     from streamarm.roles.settings import Settings
 
@@ -27,6 +28,7 @@ ROLES = ("ingest", "miner", "api")
 @store_options
 @setting("--kafka", metavar="HOST:PORT", help="Brokers, or a kafka:// URL with TLS and a login.")
 @setting("--topic", multiple=True, metavar="NAME", help="Read events from this topic. Repeatable.")
+@setting("--schema-registry", metavar="URL", help="Where the schemas of Avro, Protobuf and framed JSON records are.")
 @setting("--rules-topic", metavar="NAME", help="With --kafka, publish here; or off.  [default: PREFIX.rules]")
 @setting("--feed", multiple=True, metavar="PRESET", help="Take this preset's messages, without a table in the file.")
 @view_options(setting, ViewSpec)
@@ -74,6 +76,8 @@ def settings_of(options: dict[str, Any]) -> "Settings":
     is_relayed = bool(options["kafka"]) and rules_topic != "off"
     if (topics or options["rules_topic"] not in (None, "off")) and not options["kafka"]:
         raise InputError("a topic needs --kafka")
+    if options["schema_registry"] and not options["kafka"]:
+        raise InputError("--schema-registry needs --kafka")
     if is_relayed and topic_name(rules_topic) in topics:
         raise InputError(f"{rules_topic} cannot be both a topic of events and the --rules-topic")
     if options["checkpoint_every"] is None:
@@ -105,12 +109,23 @@ def settings_of(options: dict[str, Any]) -> "Settings":
         redis_url=options["redis"],
         tokens=tokens,
         kafka=Cluster.parse(options["kafka"]) if options["kafka"] else None,
+        registry=_registry(options["schema_registry"]) if options["schema_registry"] else None,
         topics=topics,
         feeds=feeds,
         catalogue=catalogue,
         rules_topic=rules_topic if is_relayed else None,
         digests=[Digest.parse(name, table) for name, table in config.digests.items()],
     )
+
+
+def _registry(url: str) -> "Registry":
+    try:
+        from streamarm.kafka.registry import Registry
+    except ImportError as error:
+        raise InputError(
+            f"--schema-registry needs the extra `registry`: pip install '.[registry]' ({error})"
+        ) from error
+    return Registry(url)
 
 
 def _views(options: dict[str, Any]) -> dict[str, ViewSpec]:

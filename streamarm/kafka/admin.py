@@ -8,7 +8,7 @@ from typing import Any
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
-from streamarm.errors import Unavailable
+from streamarm.errors import InputError, Unavailable
 from streamarm.kafka.cluster import Cluster
 
 KAFKA_ERRORS = (KafkaError, OSError, TimeoutError)
@@ -22,6 +22,15 @@ async def existing_topics(cluster: Cluster) -> set[str]:
     except KAFKA_ERRORS as error:
         cause = str(error) or "no answer"
         raise Unavailable(f"cannot use Kafka at {cluster} ({cause}); check its address, TLS and login") from error
+
+
+async def partition_count(cluster: Cluster, topic: str) -> int:
+    async with _admin(cluster) as admin:
+        # Asking for it by name could create it.
+        found = [len(each["partitions"]) for each in await admin.describe_topics() if each["topic"] == topic]
+    if not found:
+        raise InputError(f"Kafka has no topic {topic}")
+    return found[0]
 
 
 async def ensure_topic(cluster: Cluster, name: str, partitions: int, settings: Mapping[str, str]) -> None:

@@ -1,80 +1,26 @@
 """A Faust app that hands over whole fetches, from offsets that its caller keeps.
 
-This is the only file that reaches into Faust's and aiokafka's private parts, which is why both are pinned.
+This is the only file that reaches into Faust's private parts, which is why Faust is pinned.
 """
 
 import asyncio
 import logging
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Any
 
 import faust
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka import AIOKafkaConsumer
 from faust.transport.drivers import aiokafka as driver
 
 from streamarm.kafka.cluster import Cluster
+from streamarm.kafka.reader import POLL_SECONDS, Reader
 
 SESSION_MS = 10_000
-POLL_SECONDS = 0.25
 LEAVE_SECONDS, STOP_SECONDS = 3, 5
 
 # Faust logs each step of a service's life under the name of the module that defines its class.
 logging.getLogger(__name__).setLevel(logging.CRITICAL)
-
-
-class Fetched(NamedTuple):
-    """All that a partition holds from where the reader stood up to `position`."""
-
-    records: Sequence[Any]
-    position: int
-    lag: int
-
-
-class Rebalanced(Exception):
-    """The reader's positions are void. It has to `seek` again."""
-
-
-class Reader:
-    """Its methods run on Faust's consumer thread. Nothing else moves the consumer."""
-
-    def __init__(self, consumer: Any) -> None:
-        self._consumer, self._assignment = consumer, None
-
-    async def partitions(self) -> list[TopicPartition]:
-        return sorted(self._consumer.assignment())
-
-    async def seek(self, offsets: Mapping[TopicPartition, int]) -> None:
-        self._assignment = self._consumer._subscription.subscription.assignment
-        if self._consumer.assignment() != offsets.keys():
-            raise Rebalanced
-        for partition, offset in offsets.items():
-            self._consumer.seek(partition, offset)
-
-    async def fetch(self, paused: Collection[TopicPartition]) -> dict[TopicPartition, Fetched]:
-        consumer, assignment = self._consumer, self._assignment
-        wanted = consumer.assignment() - set(paused)
-        # No partitions at all would mean every partition.
-        records = await consumer.getmany(*wanted or [TopicPartition("", 0)], timeout_ms=POLL_SECONDS * 1000)
-        if assignment is None or assignment is not consumer._subscription.subscription.assignment:
-            raise Rebalanced
-        states = {partition: assignment.state_value(partition) for partition in wanted}
-        return {
-            partition: Fetched(records.get(partition, ()), state.position, max(state.lso - state.position, 0))
-            for partition, state in states.items()
-            # Until the broker has answered a fetch, the position is only what was asked for.
-            if state.has_valid_position and state.lso is not None
-        }
-
-    async def first_offsets(self, partitions: Sequence[TopicPartition]) -> Mapping[TopicPartition, int]:
-        return dict(await self._consumer.beginning_offsets(partitions))
-
-    async def commit(self, offsets: Mapping[TopicPartition, int]) -> None:
-        """Only for Kafka's own tools to show the lag by. Nothing is read from these offsets."""
-        with suppress(KafkaError):
-            await self._consumer.commit(dict(offsets))
 
 
 class _BackgroundThread(driver.AIOKafkaConsumerThread.Worker):  # type: ignore[misc]

@@ -5,9 +5,10 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer, TopicPartition
 
 from streamarm.kafka.admin import ensure_topic
+from streamarm.kafka.clients import PATIENCE_SECONDS, consumer_of, started
 from streamarm.kafka.cluster import Cluster
 from streamarm.publish.wire import Assembler, Packet, label_of
 
@@ -18,7 +19,6 @@ SETTINGS = {
     "retention.bytes": str(2**30),
     "segment.bytes": str(2**27),
 }
-PATIENCE_SECONDS = 30
 _SNAPSHOT_HEADER = "snapshot_offset"
 
 
@@ -47,8 +47,8 @@ async def writer(cluster: Cluster, topic: str) -> AsyncIterator[TopicWriter]:
     """Fence every earlier writer, and only then look where the topic ends."""
     await ensure_topic(cluster, topic, 1, SETTINGS)
     options = {"transactional_id": f"streamarm-{topic}", "compression_type": "zstd", "linger_ms": 0}
-    async with _started(AIOKafkaProducer(**cluster.options, **options)) as producer:
-        async with asyncio.timeout(PATIENCE_SECONDS), _reader(cluster, topic) as consumer:
+    async with started(AIOKafkaProducer(**cluster.options, **options)) as producer:
+        async with asyncio.timeout(PATIENCE_SECONDS), consumer_of(cluster, TopicPartition(topic, 0)) as consumer:
             last = await _last_record(consumer, TopicPartition(topic, 0))
         yield TopicWriter(producer, topic, last)
 
@@ -56,7 +56,7 @@ async def writer(cluster: Cluster, topic: str) -> AsyncIterator[TopicWriter]:
 async def follow(cluster: Cluster, topic: str) -> AsyncGenerator[Packet, None]:
     """The newest snapshot and all that follows it. A reader that retention overtakes starts there again."""
     partition = TopicPartition(topic, 0)
-    async with _reader(cluster, topic) as consumer:
+    async with consumer_of(cluster, partition) as consumer:
         while True:
             last, assembler, version_id = await _last_record(consumer, partition), Assembler(), None
             consumer.seek(partition, _snapshot_offset(last) if last else 0)
@@ -86,23 +86,3 @@ async def _last_record(consumer: Any, partition: Any) -> Any:
             for records in (await consumer.getmany(timeout_ms=100)).values():
                 last = records[-1]
     return last
-
-
-@asynccontextmanager
-async def _reader(cluster: Cluster, topic: str) -> AsyncIterator[Any]:
-    options = {"isolation_level": "read_committed", "auto_offset_reset": "earliest", "fetch_max_wait_ms": 200}
-    async with _started(AIOKafkaConsumer(**cluster.options, **options, enable_auto_commit=False)) as consumer:
-        consumer.assign([TopicPartition(topic, 0)])
-        yield consumer
-
-
-@asynccontextmanager
-async def _started(client: Any) -> AsyncIterator[Any]:
-    try:
-        await asyncio.wait_for(client.start(), PATIENCE_SECONDS)
-        yield client
-    finally:
-        # While the broker is away, stopping waits for it.
-        stopping = asyncio.ensure_future(client.stop())
-        stopping.add_done_callback(lambda stopped: stopped.cancelled() or stopped.exception())
-        await asyncio.wait([stopping], timeout=2)

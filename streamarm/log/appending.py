@@ -10,7 +10,7 @@ import redis.asyncio
 from streamarm.log import dead_letters
 from streamarm.log.dead_letters import ADD_DEAD_LETTERS, DeadLetter
 from streamarm.log.offsets import Move
-from streamarm.log.scheduling import Scheduled
+from streamarm.log.scheduling import SCHEDULE, Scheduled
 from streamarm.store.keys import CONSUMER_GROUP, Keys
 from streamarm.store.memory import MEMORY, SHARE_FOR_GRACE, SHARE_FOR_INGEST, SHARE_FOR_THE_LOG, SHARE_FOR_VIEWS
 from streamarm.store.packing import STORE_FORMAT
@@ -55,7 +55,7 @@ _CAUSES = {
     b"no replica": "Redis's replica is away, so a failover would lose new events",
 }
 
-_APPEND = f"""{_REFUSAL}{ADD_DEAD_LETTERS}
+_APPEND = f"""{_REFUSAL}{ADD_DEAD_LETTERS}{SCHEDULE}
 local blocks, index, writer, dead, events, offsets, paces, scheduled = unpack(KEYS)
 local sequence, total, block, letters, consumer, packed_entries, packed_moves, later = unpack(ARGV, 3)
 local function appended(start)
@@ -86,6 +86,9 @@ for _, move in ipairs(moves) do
   redis.call('HSET', offsets, move[1], move[3])
   redis.call('HINCRBY', offsets, 'lost', move[4])
   redis.call('HSET', paces, move[1], move[5])
+  for _, chunk in ipairs(move[6]) do
+    if chunk[2] == '' then redis.call('HDEL', offsets, chunk[1]) else redis.call('HSET', offsets, unpack(chunk)) end
+  end
 end
 
 local start = redis.call('HGET', log, 'end')
@@ -173,6 +176,10 @@ class LogWriter:
         if self._witness:
             self._witness(log_id.decode(), int(start) + total)
         return int(start)
+
+    async def move(self, moves: Sequence[Move]) -> bool:
+        """Change cursors and log nothing. Return whether they were as expected."""
+        return await self.append(b"", 0, (), Claim(moves=moves), ()) is not None
 
     async def _durably(self, arguments: list[Any]) -> Any:
         """WAIT covers only its own connection's writes. So an append that turns out to need it is repeated with it."""

@@ -33,7 +33,7 @@ class Selector:
         for name, value in pairs("where", where):
             self._values[name].add(value)
         self._ids, self.outcomes = set(ids), [Outcome[name.upper()] for name in outcomes]
-        self._start_us, self._end_us = _moment("from", start, NO_TIME), _moment("until", end, ENDLESS)
+        self._start_us, self._end_us = moment_us("from", start, NO_TIME), moment_us("until", end, ENDLESS)
         self.is_empty = not (where or ids or start or end or outcomes)
         self._baskets: list[Int64s] = []
 
@@ -102,7 +102,7 @@ def _hashed(ids: Sequence[str | None], events: Indexes) -> Int64s:
     return np.array([hash(ids[event] or "") for event in events.tolist()], np.int64)
 
 
-def _moment(name: str, written: str | None, otherwise: int) -> int:
+def moment_us(name: str, written: str | None, otherwise: int) -> int:
     if written is None:
         return otherwise
     try:

@@ -39,6 +39,7 @@ from streamarm.roles.http.responses import json_response
 from streamarm.roles.http.routes import Route
 from streamarm.roles.ingest.commit import GroupCommit
 from streamarm.roles.ingest.http_source import Ingest, allow_webhook, post_events, post_feed
+from streamarm.roles.ingest.rereading import Rereading
 from streamarm.roles.probes import Probes
 from streamarm.roles.settings import Settings
 from streamarm.store.embedded import NO_SPACE
@@ -72,6 +73,7 @@ def all_routes(
     access_to_log: LogAccess,
     definitions: Definitions,
     comparer: Comparer,
+    rereading: Rereading,
 ) -> list[Route]:
     async def get_openapi(_request: web.Request) -> dict[str, Any]:
         """This description."""
@@ -92,6 +94,7 @@ def all_routes(
             messages,
         ),
         Route("allowWebhook", "OPTIONS", "/v1/feeds/{name}", "ingest", "none", allow_webhook, feeds),
+        Route("reread", "POST", "/v1/reread", "ingest", "all", rereading.reread),
         Route("getRules", "GET", "/v1/rules", "api", "read", partial(get_rules, views)),
         Route("getItemsets", "GET", "/v1/itemsets", "api", "read", partial(get_itemsets, views)),
         Route("recommend", "GET", "/v1/recommend", "api", "read", partial(get_recommendations, views)),

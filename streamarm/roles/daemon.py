@@ -29,6 +29,7 @@ from streamarm.roles.api.views import Views
 from streamarm.roles.app import all_routes, application
 from streamarm.roles.http import access
 from streamarm.roles.ingest.commit import GroupCommit
+from streamarm.roles.ingest.rereading import Rereading
 from streamarm.roles.ingest.stream_source import consume
 from streamarm.roles.miner.deliveries import deliver
 from streamarm.roles.miner.miners import Miners
@@ -137,7 +138,7 @@ class _Daemon:
             consume(Inbox(client, keys, consumer), LogWriter(client, keys, self._witness), self._settings.feeds)
         )
         if self._settings.kafka and self._settings.topics:
-            from streamarm.roles.ingest.kafka_source import consume_kafka, watch_kafka
+            from streamarm.roles.ingest.kafka_worker import consume_kafka, watch_kafka
 
             self._start(consume_kafka(self._settings, client))
             self._start(watch_kafka(self._settings.kafka, self._settings.topics))
@@ -154,7 +155,7 @@ class _Daemon:
         blocking = self._cleanup.enter_context(self._store.client())
         access_to_log = LogAccess(blocking, keys, views)
         routes = all_routes(
-            self._settings.feeds,
+            self._settings,
             probes,
             commit,
             views,
@@ -162,6 +163,7 @@ class _Daemon:
             access_to_log,
             Definitions(blocking, keys),
             Comparer(blocking, keys, views),
+            Rereading(client, self._settings),
         )
         app = application(
             self._settings, routes, views.readers, lambda: self._embedded.write_failure if self._embedded else None

@@ -33,6 +33,7 @@ REQUESTS_DEFERRED = Counter("streamarm_requests_deferred_total", "Requests answe
 APPEND_SECONDS = Histogram("streamarm_append_duration_seconds", "Time to make one block durable.", buckets=_QUICK)
 UPDATE_SECONDS = Histogram("streamarm_update_duration_seconds", "Time to read, count and publish.", ["view"])
 INGEST_REFUSING = Gauge("streamarm_ingest_refusing", "1 while Redis is too full for events, or lacks its replica.")
+KAFKA_STUCK = Gauge("streamarm_kafka_stuck_partitions", "Partitions that this process cannot read on.", ["topic"])
 SUBSCRIBERS = Gauge("streamarm_subscribers", "Open connections to /v1/updates.")
 
 for _source in ("http", "redis", "kafka"):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from streamarm.errors import InputError
 from streamarm.events.feeds.feed import Feed
@@ -12,6 +13,9 @@ from streamarm.roles.digest_settings import Digest
 from streamarm.rules.catalogue import Catalogue
 from streamarm.times import ENDLESS, Span
 from streamarm.views.spec import ViewSpec
+
+if TYPE_CHECKING:
+    from streamarm.kafka.registry import Registry
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Settings:
     redis_url: str | None = field(repr=False)
     tokens: Mapping[str, str] = field(repr=False)
     kafka: Cluster | None
+    registry: "Registry | None"
     topics: Mapping[str, Feed | None]
     feeds: Mapping[str, Feed]
     catalogue: Catalogue | None

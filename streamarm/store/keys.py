@@ -18,7 +18,7 @@ class Keys:
         self.horizons = f"{self.log}:horizons"
         # String, which expires: an export or a backup is reading the log, so it should not be trimmed.
         self.reading = f"{self.log}:reading"
-        # Hashes by Kafka partition: the offset that the log has reached (and `lost`, a total); lag and event time.
+        # Hashes by Kafka partition: its cursor and unlogged offsets (and `lost`, a total); lag and event time.
         self.offsets, self.paces = f"{prefix}:kafka:offsets", f"{prefix}:kafka:paces"
         # Sorted set: the miners, by when they were last heard of.
         self.miners = f"{prefix}:miners"

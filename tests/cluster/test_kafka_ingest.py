@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from streamarm.cli.run import run, settings_of
-from streamarm.roles.ingest import kafka_source
+from streamarm.roles.ingest import kafka_source, kafka_worker
 from streamarm.store.connection import Store
 from streamarm.store.keys import Keys
 from tests.cluster.conftest import as_records, reach
@@ -189,7 +189,7 @@ def test_a_crash_inside_faust_starts_the_worker_over(kafka, redis_server, name, 
 
     async def consume():
         async with Store(redis_server.url, Keys(name)).async_client() as client:
-            task = asyncio.create_task(kafka_source.consume_kafka(settings, client))
+            task = asyncio.create_task(kafka_worker.consume_kafka(settings, client))
             await asyncio.to_thread(eventually, lambda: redis_server.client.hget(f"{name}:log", "end") == b"100")
             task.cancel()
             await asyncio.wait([task])

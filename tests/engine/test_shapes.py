@@ -3,53 +3,19 @@
 import random
 from itertools import combinations
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pytest
 
 import streamarm
-from streamarm.events.building import block_of_events
-from streamarm.events.event import Event
 from streamarm.files.options import view_of
-from streamarm.log.schema import pack_block, unpack_block
 from streamarm.mining.registry import ALGORITHMS
-from streamarm.models.engine import Engine
-from streamarm.models.schema import Checkpoint
-from streamarm.store.packing import pack, unpack
 from streamarm.views.binning import Binning
 from streamarm.views.bins import fitted_edges
 from tests.support import data, oracle
+from tests.support.live import HOUR, apply, feed_of, live
 from tests.support.model import Model
 from tests.support.shapes import SHAPES, ancestors, is_allowed, shaped
-
-START, HOUR = 1_700_000_000, 3600
-
-
-def feed_of(seed):
-    chance, time = random.Random(seed), START
-    for _ in range(30):
-        events = []
-        for _ in range(chance.randint(1, 12)):
-            time += chance.randint(0, 2 * HOUR)
-            attrs = {
-                "store": chance.choice(["s1", 2, "2", "s3", None]),
-                "age": chance.choice([chance.randint(18, 70), "?"]),
-            }
-            events.append(
-                {
-                    "id": str(chance.randint(0, len(events) + (time - START) // HOUR * 3)),
-                    "version": chance.randint(0, 3),
-                    "void": chance.random() < 0.06,
-                    "ts": time - chance.choice([0, 0, 0, 30 * HOUR, 90 * HOUR]),
-                    "items": [
-                        {"id": item, "qty": chance.randint(1, 3)}
-                        for item in "".join(chance.choices([*"aabcdef", "de", "bc"], k=chance.randint(0, 3)))
-                    ],
-                    "attrs": attrs | {"customer": chance.choice(["c1", "c2", "c3", "c4", None])},
-                }
-            )
-        yield events
 
 
 def expected_rules(baskets, shape):
@@ -63,30 +29,12 @@ def expected_rules(baskets, shape):
     return {(a, c): n for (a, c), n in oracle.rules(frequent, "0.5").items() if n[0] >= min(map(needed, a + c))}
 
 
-def apply(model, events):
-    for event in events:
-        model.apply(event | {"items": [line["id"] for line in event["items"]], "lines": event["items"]}, 2e9)
-
-
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 def test_live(shape, seed):
     extent = {"seconds": 72 * HOUR} if seed % 2 or "group_by" in shape else {"baskets": 40}
     view = view_of(shape | {"window": extent.get("baskets", "3d"), "min_support": "0.1", "min_count": 2})
-    engine, model, log, result = Engine(view), Model(), [], None
-    for step, events in enumerate(feed_of(seed)):
-        apply(model, events)
-        log.append(pack_block(block_of_events(msgspec.convert(events, list[Event]), np.full(len(events), 2 * 10**15))))
-        if step % 7 == 6:
-            checkpoint, engine = engine.checkpoint(), Engine(view, earlier=result)
-            for block in log[:-1]:
-                engine.feed(unpack_block(block))
-            assert not checkpoint.models or engine.restore(unpack(pack(checkpoint), Checkpoint))
-        engine.feed(unpack_block(log[-1]))
-        if step % 5 == 4:
-            engine.refit()
-        result = engine.result()
-        engine.prepare()
+    for engine, result, model in live(view, feed_of(seed)):
         for member in [None, *["s1", "2", "s3"] * ("split_by" in shape)]:
             rules = (engine.result_of(member, None) if member else result).rules
             baskets = shaped(model, extent, shape, result.bins, member)

@@ -7,8 +7,10 @@ import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
+from streamarm.roles.api.compare import Comparer
 from streamarm.roles.api.log_routes import LogAccess
 from streamarm.roles.app import all_routes, application
+from streamarm.roles.ingest.rereading import Rereading
 from streamarm.roles.probes import Probes
 from tests.page.shop import BASKETS
 from tests.support.servers import Daemon, eventually
@@ -38,10 +40,11 @@ def operations(description):
 def test_it_is_valid_and_describes_every_route(description):
     validate(description)
     feeds = {"shop": SimpleNamespace(mapping=SimpleNamespace(signature_header=None))}
-    settings = SimpleNamespace(feeds=feeds, roles={"api", "ingest"})
+    settings = SimpleNamespace(feeds=feeds, roles={"api", "ingest"}, tokens={})
     views = SimpleNamespace(of=None)
+    probes, access = Probes(None, None, None, None, ()), LogAccess(None, None, views)
     described = all_routes(
-        feeds, Probes(None, None, None, None, ()), None, views, None, LogAccess(None, None, views), None
+        settings, probes, None, views, None, access, None, Comparer(None, None, views), Rereading(None, None)
     )
     routes = application(settings, described, None, None).router.routes()
     served = {
@@ -66,6 +69,7 @@ def test_real_answers_have_exactly_the_described_fields(daemon, description):
         },
         "recommend": {"params": {"item": "gin"}},
         "getHistory": {"params": {"antecedent": "gin", "consequent": "tonic"}},
+        "compare": {"params": {"a": "2001-01-01..", "b": "store!=north"}},
         "putView": {"json": {"window": 5}},
         "erase": {"params": {"id": "none"}},
         "deleteDeadLetter": {"params": {"id": "1-1"}},
@@ -73,13 +77,14 @@ def test_real_answers_have_exactly_the_described_fields(daemon, description):
     checked = 0
     daemon.http.put("/v1/views/segment", json={}).raise_for_status()
     for method, path, operation in operations(description):
-        if content := operation["responses"]["200"]["content"].get("application/json"):
+        # This daemon has no Kafka to read again.
+        if path != "/v1/reread" and (content := operation["responses"]["200"]["content"].get("application/json")):
             options = requests.get(operation["operationId"], {})
             answer = daemon.http.request(method, path.format(name="segment"), **options)
             assert answer.status_code == 200, answer.text
             jsonschema.validate(answer.json(), content["schema"] | {"components": closed})
             checked += 1
-    assert checked == 17
+    assert checked == 18
 
 
 def test_only_what_holds_no_data_is_open_without_the_token(daemon, description):
@@ -87,6 +92,7 @@ def test_only_what_holds_no_data_is_open_without_the_token(daemon, description):
         codes = {
             path: stranger.request(method, path.format(name="segment" if "feeds" in path else "live.js")).status_code
             for method, path, _ in operations(description)
+            if method != "options"
         }
     opened = {"/", "/static/{name}", "/openapi.json", "/healthz", "/readyz"}
     assert codes == {path: 200 if path in opened else 401 for path in codes}

@@ -27,9 +27,7 @@ _PATHS = (
     *("each", "keep", "line", "ts", "void", "undo", "currency", "signed_with"),
     *("lines", "keep_line", "item", "qty", "amount", "price", "discount", "decimals", "modifiers"),
 )
-_NO_LINE = (
-    "the row has nothing at `{}`, so it would replace its whole order; map `line` to a column that tells rows apart"
-)
+_NO_LINE = "the row has nothing at `{}`; map `line` to a column that tells an order's rows apart"
 _BLANK_DELETE = "the delete does not say what order its row was in; on PostgreSQL, set REPLICA IDENTITY FULL"
 
 
