@@ -28,13 +28,34 @@ def share(name: str, value: Share) -> Fraction:
         parsed = None
     if parsed is None or not 0 <= parsed <= 1:
         raise InputError(f"{name} must be a share from 0 to 1, such as 0.01 or 1%, not {written!r}")
-    return parsed
+    return _as_meant(parsed)
+
+
+def _as_meant(written: Fraction) -> Fraction:
+    """The digits of a float also admit the fraction that it was rounded from, such as 2/11."""
+    for largest in (10**7, MAX_COUNT):
+        if float(simple := written.limit_denominator(largest)) == float(written):
+            return min(simple, written) if Fraction(repr(float(written))) == written else written
+    return written
+
+
+def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are not None, with Python's values for NumPy's."""
+    return {key: _plain(value) for key, value in options.items() if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _plain(each) for key, each in value.items()}
+    if not (hasattr(value, "dtype") and hasattr(value, "tolist")):
+        return value
+    return float(str(value)) if isinstance(plain := value.tolist(), float) else plain
 
 
 def whole(name: str, value: int, largest: int = MAX_COUNT) -> int:
-    if not str(value).isdecimal() or not 1 <= int(value) <= largest:
+    if not str(value).removesuffix(".0").isdecimal() or not 1 <= float(value) <= largest:
         raise InputError(f"{name} must be a whole number from 1 to {largest:,}, not {value!r}")
-    return int(value)
+    return int(float(value))
 
 
 def listed(value: Any) -> Iterable[Any]:

@@ -25,7 +25,7 @@ from streamarm.rules.rule_table import RULE_MEASURES
 from streamarm.rules.ruleset import Rules
 from streamarm.rules.table import Table, checked_measure
 from streamarm.rules.thresholds import as_flags
-from streamarm.settings import MAX_COUNT, Share, whole
+from streamarm.settings import MAX_COUNT, Share, given_options, whole
 from streamarm.views.dataset import Dataset
 from streamarm.views.spec import BatchSpec
 
@@ -75,7 +75,7 @@ class Request:
 
     def __init__(self, options: Mapping[str, Any], kind: str | None = None, used: Sequence[str] = ()) -> None:
         """`used` are the measures that the caller will filter or sort by."""
-        given = {key: value for key, value in options.items() if value is not None}
+        given = given_options(options)
         containing, memory = given.pop("containing", ()), given.pop("memory", DEFAULT_MEMORY)
         missing, of_items = (given.pop(key, None) for key in ("missing", "min_item_count"))
         self._measures = Query.parse({"measures": given.pop("measures", None)}).asked_measures

@@ -13,6 +13,7 @@ from streamarm.rules.comparison import Comparison
 from streamarm.rules.query import Query
 from streamarm.rules.rule_table import RULE_MEASURES
 from streamarm.rules.table import checked_measure
+from streamarm.settings import given_options
 from streamarm.views.sides import Side
 from streamarm.views.spec import BatchSpec
 
@@ -24,7 +25,7 @@ def compare(baskets: Any, a: str, b: str, *, significant: float = LEVEL, **optio
 
     It takes the inputs and settings of `mine`.
     """
-    given = {key: value for key, value in options.items() if value is not None}
+    given = given_options(options)
     catalogue, level = given.pop("catalogue", None), Query.parse({"significant": significant}).significant
     view, reading = split_options(given, BatchSpec)
     if view.split_by:

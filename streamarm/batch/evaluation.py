@@ -78,7 +78,7 @@ def evaluate(
     """How often each model offers the hidden item. It takes the inputs and settings of `mine`."""
     limit, tests, cart_size = whole("limit", limit), whole("tests", tests), cart_size and whole("cart-size", cart_size)
     later_share = share("test-share", test_share)
-    view, reading = split_options({key: value for key, value in options.items() if value is not None}, BatchSpec)
+    view, reading = split_options(options, BatchSpec)
     if view.split_by:
         raise InputError("evaluate takes one set of baskets; choose a value with filter")
     if view.next_by:

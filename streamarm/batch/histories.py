@@ -52,7 +52,8 @@ def of_lists(customers: Any, view: ViewSpec) -> Purchases:
 
 def of_baskets(source: Any, view: ViewSpec, reading: Reading) -> Purchases:
     """The customers are the members of the view's split."""
-    by, block = str(view.split_by), read(source, replace(reading, needs=reading.needs | {"time"}))
+    by = str(view.split_by)
+    block = read(source, replace(reading, needs=reading.needs | {"time"}, customer=by))
     if missing := [name for name in view.attrs if len(block) and not any(attr_texts(block, name))]:
         raise InputError(f"no basket has the attribute {missing[0]!r}")
     # They arrive after the latest time, so no time is cut back to the present, and a missing one can be told.

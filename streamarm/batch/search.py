@@ -88,7 +88,8 @@ class Search:
         return rules.take(rules.column("length") >= self.min_length) if self.min_length > 2 else rules
 
     def _near(self, dataset: Dataset, job: Job, min_count: int) -> Itemsets:
-        frequent = dataset.named(near(job, min_count, self.missing).counted(), job.ranking.item_of)
+        counted = near(job, min_count, self.missing).counted()
+        frequent = dataset.named(counted, job.ranking.item_of[: counted.trie.level(1).stop - 1])
         frequent.near_counts = near_counts(frequent.trie, dataset.count(frequent.trie, frequent.ids))
         return Itemsets.of(self._completed(dataset, frequent), str(self.kind)).with_measures("near_count")
 

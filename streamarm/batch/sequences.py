@@ -16,7 +16,7 @@ from streamarm.mining.histories import customer_counts, horizons_of
 from streamarm.mining.job import Constraints, OverBudget, Watch, usable_cores
 from streamarm.mining.sequences import NO_GAP, Patterns, frequent_sequences
 from streamarm.rules.sequences import SequentialPatterns
-from streamarm.settings import MAX_COUNT, Share, switch, text, whole
+from streamarm.settings import MAX_COUNT, Share, given_options, switch, text, whole
 from streamarm.spelling import nearest, perhaps
 from streamarm.times import ENDLESS, Span
 from streamarm.views.spec import BatchSpec
@@ -50,7 +50,7 @@ class SequenceRequest:
     """Every option, checked before any data is read."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        given = {key: value for key, value in options.items() if value is not None}
+        given = given_options(options)
         if unknown := sorted(given.keys() - (known := {*_OF_THE_VIEW, *_NEEDING_BY, *_OWN})):
             meant = perhaps(nearest(unknown[0], sorted(known)))
             raise InputError(f"sequences has no option {unknown[0]!r}{meant or '; docs/sequences.md lists them'}")

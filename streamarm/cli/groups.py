@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from streamarm.cli.options import Command, Config, config_option, setting, together
+from streamarm.files.reading import LAYOUTS
 from streamarm.store.keys import DEFAULT_PREFIX
 from streamarm.views.spec import ViewSpec
 
@@ -43,7 +44,7 @@ store_options: Callable[[Any], Any] = together(
 )
 
 reading_options: Callable[[Any], Any] = together(
-    click.option("--layout", type=click.Choice(["baskets", "lines", "one-hot"]), help="[default: found in FILE]"),
+    click.option("--layout", type=click.Choice(LAYOUTS), help="[default: found in FILE]"),
     click.option("--basket-column", multiple=True, metavar="NAME", help="Repeat it for an id of several columns."),
     click.option("--item-column", metavar="NAME"),
     click.option("--time-column", multiple=True, metavar="NAME", help="Twice for a date and a time; or none."),
@@ -54,7 +55,7 @@ reading_options: Callable[[Any], Any] = together(
     click.option("--separator", help="A character, tab or space.  [default: found in FILE]"),
     click.option("--item-separator", help="Between items that share a cell."),
     click.option("--encoding", help="[default: UTF-8, UTF-16 or Windows-1252, as found]"),
-    click.option("--sheet", help="Of a workbook with several."),
+    click.option("--sheet", multiple=True, help="Of a workbook. Repeat it to read several as one."),
     click.option("--skip-rows", type=click.IntRange(0), help="Rows above the baskets, such as a title."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"], False), help="For dates such as 01/02/2027."),
     click.option("--decimal-mark", type=click.Choice([".", ","]), help="For numbers such as 1,250."),

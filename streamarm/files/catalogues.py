@@ -10,11 +10,13 @@ from typing import Any
 
 from streamarm.errors import InputError
 from streamarm.files import text
-from streamarm.files.contents import PARQUET, SPREADSHEETS, arrow_errors, rows_of_table, sheet_rows
+from streamarm.files.contents import PARQUET, SPREADSHEETS, arrow_errors, rows_of_table
 from streamarm.files.frames import arrow_table, is_frame
-from streamarm.files.layout import ROWS_ABOVE_HEADER, obvious
+from streamarm.files.headings import obvious
+from streamarm.files.layout import ROWS_ABOVE_HEADER
 from streamarm.files.numbers import money
 from streamarm.files.reading import Reading
+from streamarm.files.sheets import rows_of_sheets
 from streamarm.files.values import text_of
 from streamarm.rules.catalogue import Catalogue
 
@@ -93,7 +95,7 @@ def _rows(source: Any) -> list[list[str]]:
 def _rows_of_file(path: Path) -> Sequence[Sequence[Any]]:
     with text.opened(path) as stream:
         if stream.peek(8).startswith(SPREADSHEETS):
-            return sheet_rows(stream, Reading())
+            return rows_of_sheets(stream, Reading())
         if stream.peek(8).startswith(PARQUET):
             import pyarrow.parquet
 

@@ -1,6 +1,7 @@
 """An Arrow column as its distinct values, and each row's index among them."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from streamarm.errors import InputError
 from streamarm.events.block import Block, number_distinct
 from streamarm.events.building import block_of_values, kept_sizes
 from streamarm.files.layout import Layout
+from streamarm.files.listed_items import are_bracketed, items_in
 from streamarm.files.values import NULLS, text_of
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -49,6 +51,15 @@ def texts(column: Any) -> tuple[list[str], Int32s]:
     return cleaned, renumbered[codes]
 
 
+def combined(columns: Sequence[tuple[list[str], Int32s]], glue: str) -> tuple[list[str], Int32s]:
+    distinct, codes = columns[0]
+    for more, more_codes in columns[1:]:
+        pairs, codes = encoded(pa.array(codes.astype(np.int64) * len(more) + more_codes))
+        escaped = [text.replace("/", "\\/") if glue == "/" else text for text in more]
+        distinct = [f"{distinct[pair // len(more)]}{glue}{escaped[pair % len(more)]}" for pair in pairs]
+    return distinct, codes
+
+
 def in_use(distinct: list[Any], codes: Int32s, rows: Indexes) -> tuple[list[Any], Int32s]:
     codes = codes[rows]
     used = np.zeros(len(distinct), np.bool_)
@@ -73,10 +84,15 @@ def attrs_of(table: Any, layout: Layout, rows: Indexes, baskets: Indexes, total:
     return [dict(zip(layout.attrs, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def split_cells(block: Block, separator: str | None) -> Block:
-    if not separator:
+def split_cells(block: Block, separator: str | None, *, is_bracketed: bool = False) -> Block:
+    if not ((is_bracketed := is_bracketed or are_bracketed(block.names)) or separator):
         return block
-    pieces = pc.split_pattern(pa.array(block.names, pa.string()), separator).take(block.items)
+    if is_bracketed:
+        pieces = pa.array(list(map(items_in, block.names)), pa.list_(pa.string())).take(block.items)
+    else:
+        pieces = pc.split_pattern(pa.array(block.names, pa.string()), separator).take(block.items)
+    if block.amounts is not None:
+        raise InputError("amounts need a table with a row for each line, and this has several items in a cell")
     counts, (names, codes) = np.asarray(pc.list_value_length(pieces)), texts(pieces.flatten())
     sizes = kept_sizes(block.sizes, counts)
     kept: dict[str, Any] = {"ids": block.ids, "attrs": block.attrs, "times_us": block.times_us}

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,14 +15,20 @@ import msgspec
 
 from streamarm.errors import InputError
 from streamarm.files import text
-from streamarm.files.layout import Layout, layout_of, obvious
+from streamarm.files.headings import obvious
+from streamarm.files.layout import Layout
+from streamarm.files.layouts import foreign, layout_of
+from streamarm.files.listed_items import items_in
 from streamarm.files.reading import Reading
+from streamarm.files.sheets import rows_of_sheets
 from streamarm.files.values import text_of
 
 ROWS_AT_ONCE = 200_000
 CELLS_TO_INSPECT = 200_000
 PARQUET, SPREADSHEETS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 CARRIES_AMOUNTS = 'lists of items; there a line carries its own, as {"id": "tea", "amount": 2.5}'
+# Some tills pad a name with NUL, up to its separator.
+_BINARY = re.compile(r'\0[^\0,;|\t\n "]')
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*(["{\[\]]|\d+\s*[,\]]\s*["\d]|\d+\]\s*$|$))')
 
 
@@ -64,30 +69,11 @@ def contents_of(path: Path, reading: Reading) -> Iterator[Contents]:
             if start.startswith(PARQUET):
                 yield _parquet(path, stream, reading)
             elif start.startswith(SPREADSHEETS):
-                yield of_rows(sheet_rows(stream, reading)[reading.skip_rows :], reading)
+                yield of_rows(rows_of_sheets(stream, reading), reading)
             else:
                 yield _text(stream, path, reading)
     except InputError as error:
         raise InputError(str(error) if str(path) in str(error) or str(path) == "-" else f"{path}: {error}") from error
-
-
-def sheet_rows(stream: io.BufferedReader, reading: Reading) -> list[list[Any]]:
-    """Beside one table, sheets of a single column or row are taken for notes."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        names = [name for name in book.sheet_names if reading.sheet in (None, name)]
-        sheet = partial(book.get_sheet_by_name, load_merged_cells=False)
-        filled = {name: rows for name in names if (rows := sheet(name).to_python())}
-    except CalamineError as error:
-        raise InputError(f"this is no spreadsheet that can be read ({error}); unpack it if it is a zip") from error
-    tables = {name: rows for name, rows in filled.items() if len(rows) > 1 and len(rows[0]) > 1} or filled
-    if len(tables) > 1 or not names:
-        raise InputError(f"name the --sheet: {', '.join(map(repr, filled or book.sheet_names))}")
-    if len(filled) > 1:
-        reading.notes.append(f"read the sheet {next(iter(tables))!r}")
-    return next(iter(tables.values()), [])
 
 
 def of_rows(rows: Sequence[Sequence[Any]], reading: Reading, *, has_header: bool = False) -> Contents:
@@ -177,7 +163,7 @@ def _text(stream: io.BufferedReader, path: Path, reading: Reading) -> Contents:
     inspected, lines = text.lines_to_inspect(stream), text.as_text(stream, reading.encoding, reading.notes)
     head = ["\n" for _ in islice(lines, reading.skip_rows)]
     first = _read_on(head, lines)
-    if "\0" in first:
+    if _BINARY.search(first):
         raise InputError("this is not text, Parquet or a spreadsheet; if it is text, name its --encoding")
     is_json = _JSON_START.match(first) or {".json", ".jsonl", ".ndjson"} & set(path.suffixes)
     if reading.feed or (is_json and reading.separator is None):
@@ -186,6 +172,9 @@ def _text(stream: io.BufferedReader, path: Path, reading: Reading) -> Contents:
     if match := re.fullmatch(r'"?sep=(.)"?\s*', first):
         separator, head[-1] = separator or match[1], "\n"
     head += islice(lines, max(inspected - len(head), 0))
+    rest: Iterator[str] = lines
+    if foreign.has_remarks(head, path):
+        head, rest = list(map(_without_remark, head)), map(_without_remark, lines)
     separator = separator or text.separator_of(head, path)
     reader = text.rows_of(head, separator, strict=False)
     rows, ends = [], [reading.skip_rows]
@@ -195,8 +184,8 @@ def _text(stream: io.BufferedReader, path: Path, reading: Reading) -> Contents:
     layout = _noted(layout_of(rows, reading), reading)
     skipped = ends[layout.first] if layout.first < len(ends) else len(head)
     if layout.kind == "baskets":
-        reader = text.rows_of(chain(head[skipped:], lines), separator)
-        return Cells(_baskets(reader, skipped, layout.item[0] if layout.item else 0, reading.item_separator))
+        reader = text.rows_of(chain(head[skipped:], rest), separator, strict=not layout.is_bracketed)
+        return Cells(_baskets(reader, skipped, layout, reading.item_separator))
     # Arrow takes a quote after a space for part of the text.
     if any(f'{separator} "' in line for line in head):
         return Tables(layout, _checked_tables(text.rows_of(chain(head[skipped:], lines), separator), layout))
@@ -212,14 +201,21 @@ def _read_on(head: list[str], lines: io.TextIOWrapper) -> str:
     return ""
 
 
-def _baskets(reader: Any, skipped: int, start: int, item_separator: str | None) -> Iterator[tuple[int, list[str]]]:
+def _without_remark(line: str) -> str:
+    return "\n" if foreign.is_remark(line) else line
+
+
+def _baskets(reader: Any, skipped: int, layout: Layout, item_separator: str | None) -> Iterator[tuple[int, list[str]]]:
+    start = layout.item[0] if layout.item else 0
+    stop, is_plain = start + 1 if layout.is_closed else None, not (start or layout.padding or layout.is_bracketed)
     try:
         for row in reader:
-            cells = row[start:] if start else row
-            yield (
-                skipped + reader.line_num,
-                item_separator.join(cells).split(item_separator) if item_separator else cells,
-            )
+            cells = row if is_plain else [cell for cell in row[start:stop] if cell.strip() not in layout.padding]
+            if layout.is_bracketed:
+                cells = items_in(",".join(filter(None, cells)))
+            elif item_separator:
+                cells = item_separator.join(cells).split(item_separator)
+            yield skipped + reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"line {skipped + reader.line_num}: {error}; check its quotes and the --separator") from error
 

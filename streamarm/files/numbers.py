@@ -28,6 +28,10 @@ _CURRENCY = re.compile(
 _DASH_FOR_ZERO = re.compile(r"(?:^|(?<=\d)[.,])[-\u2013]{1,2}$")
 
 
+def is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d\d?)?", text))
+
+
 def quantities(values: Sequence[Any], column: str, reading: Reading, *, is_sized: bool) -> Floats:
     """A blank is 1. Where sizes are not needed only signs are given, which no decimal mark changes."""
     fault = "is not a quantity; name another --quantity-column, or none"

@@ -8,6 +8,7 @@ from streamarm.errors import InputError
 from streamarm.files.catalogues import read_catalogue, read_taxonomy
 from streamarm.files.reading import READING_SETTINGS, Reading
 from streamarm.rules.catalogue import Catalogue
+from streamarm.settings import given_options
 from streamarm.spelling import nearest, perhaps
 from streamarm.times import ENDLESS
 from streamarm.views.spec import QUANTITIES, VIEW_SETTINGS, ViewSpec
@@ -44,14 +45,16 @@ def reading_of(options: Mapping[str, Any], view: ViewSpec | None = None) -> Read
         name = feed if isinstance(feed, str) else "feed"
         reading = replace(reading, feed=Feed(name, mapping_of(name, {} if isinstance(feed, str) else {name: feed})))
     if view is None:
-        return replace(reading, needs=frozenset({"id", "time", "quantity", "amount"}))
+        return replace(reading, needs=frozenset({"id", "time", "quantity"}))
     is_timed = view.needs_times and (view.period or not view.group_by)
     needs = {"time": is_timed or view.recent or view.window.size != ENDLESS, "quantity": QUANTITIES in view.bins}
     attrs = tuple(dict.fromkeys((*reading.attr_column, *view.attrs)))
-    return replace(reading, needs=frozenset(key for key, is_needed in needs.items() if is_needed), attr_column=attrs)
+    reading = replace(reading, attr_column=attrs, customer=view.group_by or view.next_by, filter=view.filter)
+    return replace(reading, needs=frozenset(key for key, is_needed in needs.items() if is_needed))
 
 
 def split_options(options: Mapping[str, Any], kind: type[ViewSpec] = ViewSpec) -> tuple[ViewSpec, Reading]:
+    options = given_options(options)
     if unknown := sorted(options.keys() - {*VIEW_SETTINGS, *READING_SETTINGS}):
         known = (*VIEW_SETTINGS, *READING_SETTINGS)
         meant = f"min_{unknown[0]}" if f"min_{unknown[0]}" in known else nearest(unknown[0], known)

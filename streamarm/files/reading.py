@@ -1,14 +1,16 @@
 """How a file is to be read, and what came of reading it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from streamarm.errors import InputError
+from streamarm.settings import given_options
 from streamarm.times import time_zone
 
-LAYOUTS = ("baskets", "lines", "one-hot")
+LAYOUTS = ("baskets", "lines", "one-hot", "categories")
 _CHOICES = {"layout": LAYOUTS, "date_order": ("dmy", "mdy", "ymd"), "decimal_mark": (".", ",")}
+_NO_SETTINGS = ("customer", "filter", "needs", "notes", "_left_out")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -27,31 +29,25 @@ class Reading:
     separator: str | None = None
     item_separator: str | None = None
     encoding: str | None = None
-    sheet: str | None = None
+    sheet: tuple[str, ...] = ()
     skip_rows: int = 0
     date_order: str | None = None
     decimal_mark: str | None = None
     timezone: str = "UTC"
     feed: Any = None
+    # From the view: without a basket column a customer's lines are the basket, and a filter drops lines.
+    customer: str | None = None
+    filter: Mapping[str, Collection[str]] = field(default_factory=dict)
     needs: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
     _left_out: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> "Reading":
-        given = {key: value for key in READING_SETTINGS if (value := options.get(key)) not in (None, ())}
-        for key in given.keys() & {"basket_column", "time_column", "attr_column"}:
+        given = {key: value for key, value in given_options(options).items() if key in READING_SETTINGS and value != ()}
+        for key in given.keys() & {"basket_column", "time_column", "attr_column", "sheet"}:
             given[key] = tuple(map(str, given[key] if isinstance(given[key], list | tuple) else [given[key]]))
-        for key in given.keys() & {
-            "item_column",
-            "quantity_column",
-            "amount_column",
-            "price_column",
-            "separator",
-            "item_separator",
-            "encoding",
-            "sheet",
-        }:
+        for key in given.keys() & {each.name for each in fields(cls) if each.type == str | None}:
             given[key] = str(given[key])
         for key in given.keys() & {"separator", "item_separator"}:
             given[key] = _SEPARATORS.get(given[key].lower(), given[key])
@@ -89,4 +85,4 @@ class Reading:
             self.notes[at : at + 1] = [f"left out {total:,} {noun}{'' if total == 1 else 's'} {kind}"]
 
 
-READING_SETTINGS = tuple(field.name for field in fields(Reading) if field.name not in ("needs", "notes", "_left_out"))
+READING_SETTINGS = tuple(field.name for field in fields(Reading) if field.name not in _NO_SETTINGS)

@@ -30,7 +30,8 @@ from streamarm.files.contents import (
     contents_of,
     of_table,
 )
-from streamarm.files.frames import arrow_table, is_frame
+from streamarm.files.frames import arrow_table, is_frame, with_index
+from streamarm.files.matrices import block_of_matrix, is_matrix
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
 from streamarm.times import now_us
@@ -43,9 +44,11 @@ def read(source: Any, reading: Reading) -> Block:
     if isinstance(source, str | os.PathLike):
         with contents_of(Path(source), reading) as contents:
             return _whole(contents, reading)
-    if is_frame(source):
+    if is_frame(source := with_index(source, reading)):
         return _whole(of_table(arrow_table(source), reading), reading)
     reading.refuse_money(CARRIES_AMOUNTS)
+    if is_matrix(source, reading):
+        return block_of_matrix(source)
     if hasattr(getattr(source, "type", None), "value_field"):
         return _whole(Lists(source), reading)
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):

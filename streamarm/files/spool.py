@@ -2,8 +2,8 @@
 
 import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import IO, Any
 
@@ -66,11 +66,12 @@ def small_blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
     else:
         from streamarm.files.line_items import blocks_of_piles
 
-        with arrow_errors():
-            yield from blocks_of_piles(_piles(contents), layout, reading)
+        with arrow_errors(), _piles(contents) as piles:
+            yield from blocks_of_piles(piles, layout, reading)
 
 
-def _piles(lines: Tables) -> Iterator[Any]:
+@contextmanager
+def _piles(lines: Tables) -> Iterator[Callable[[], Iterator[Any]]]:
     """Line items may be in any order, so they are sorted into piles that hold whole baskets."""
     import pyarrow
 
@@ -81,10 +82,15 @@ def _piles(lines: Tables) -> Iterator[Any]:
             pile_of = _pile_of([chunk[str(at)] for at in lines.layout.basket])
             for number, writer in enumerate(writers):
                 writer.write_table(chunk.filter(pile_of == number))
-        for pile, writer in zip(piles, writers, strict=False):
+        for writer in writers:
             writer.close()
-            pile.seek(0)
-            yield pyarrow.ipc.open_stream(pile).read_all()
+
+        def read() -> Iterator[Any]:
+            for pile in piles[: len(writers)]:
+                pile.seek(0)
+                yield pyarrow.ipc.open_stream(pile).read_all()
+
+        yield read
 
 
 def _pile_of(keys: list[Any]) -> Int64s:

@@ -22,6 +22,7 @@ from streamarm.times import NO_TIME, now_us, time_us
 NOTHING = frozenset(("", "nan", "NaN", "NAN"))
 # How R and databases write a blank. Only among numbers or times: these are also names.
 NULLS = frozenset(("NA", "N/A", "NULL", "null", "None", "NaT", "\\N"))
+_UNSEEN = "\0\ufeff\u200b "
 _CLOCK = re.compile(
     r"T?(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[AP]\.?M\.?)?\s*(?:Z|UTC|GMT)?\s*(?:[+-]\d\d?(?::?\d\d)?)?)",
     re.IGNORECASE,
@@ -36,7 +37,7 @@ def text_of(value: Any) -> str:
     if value is None or type(value).__name__ == "NAType" or value != value:
         return ""
     value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
-    text = (str(value).lower() if isinstance(value, bool) else str(value)).strip()
+    text = (str(value).lower() if isinstance(value, bool) else str(value)).strip().strip(_UNSEEN).strip()
     text = unicodedata.normalize("NFC", text)
     if isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value):
         return str(int(value))

@@ -104,7 +104,8 @@ def _add_up(sizes: Int32s, items: Int32s, last_place: Int64s, amounts: Int64s, s
     for size in sizes:
         first = written
         for at in range(read, read + size):
-            if (place := last_place[items[at]]) < first:
+            place = last_place[items[at]]
+            if place < first:
                 last_place[items[at]], sums[written] = written, amounts[at]
                 written += 1
             elif sums[place] != NO_AMOUNT:

@@ -90,7 +90,8 @@ def _search(
             if len(clashes.levels) and clash(clashes.ancestors, clashes.levels, rank[node], rank[sibling]):
                 continue
             path[depth + 1], place = rank[sibling], depth + 1
-            if (count := _extend(lacking[depth], bitmaps[rank[sibling]], last, holders)) < min_count:
+            count = _extend(lacking[depth], bitmaps[rank[sibling]], last, holders)
+            if count < min_count:
                 continue
             while depth > missing and place and _shared(holders, bitmaps[path[place]]) >= min_item_count:
                 place -= 1

@@ -50,7 +50,8 @@ def _sort_by_row(
     for basket in range(len(starts)):
         column, bit = unsigned(basket >> 6), _ONE << np.uint64(basket & 63)
         for at in range(unsigned(starts[basket]), unsigned(starts[basket] + sizes[basket])):
-            if row := np.uint32(row_of_item[np.uint32(items[at])]):
+            row = np.uint32(row_of_item[np.uint32(items[at])])
+            if row:
                 by_row[_place(firsts[row, column], bitmaps[row, column], bit)] = amounts[at]
 
 

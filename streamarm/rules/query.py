@@ -16,6 +16,7 @@ from streamarm.rules.catalogue import Catalogue
 from streamarm.rules.names import ATTRIBUTE
 from streamarm.rules.overview import OVERVIEW, AnyRules, in_turns, one_for_each_set
 from streamarm.rules.rule_table import ANTECEDENT, CONSEQUENT, WHOLE, RuleTable
+from streamarm.settings import given_options
 from streamarm.spelling import nearest
 
 Natural = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
@@ -55,7 +56,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         """One value may stand for a list of one, and a number for an item."""
-        given = {key: value for key, value in values.items() if value is not None}
+        given = given_options(values)
         for key in given.keys() & REPEATABLE:
             given[key] = tuple(map(str, [given[key]] if isinstance(given[key], str | int) else given[key]))
         return converted(given, cls)

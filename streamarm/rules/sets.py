@@ -157,9 +157,11 @@ class Sets:
         return set(map(type, self.names)) <= {str}
 
     def _label(self, node: int) -> tuple[str, ...]:
-        above = self._labels.get(parent := self.parent.item(node))
-        label = (*(self._label(parent) if above is None else above), self.texts[self.item.item(node)])
-        self._labels[node] = label = tuple(sorted(label))
+        texts, above = [], node
+        while above not in self._labels:
+            texts.append(self.texts[self.item.item(above)])
+            above = self.parent.item(above)
+        self._labels[node] = label = tuple(sorted((*self._labels[above], *texts)))
         return label
 
     @cached_property

@@ -134,3 +134,39 @@ def test_among_independent_items_nothing_is_significant_but_what_was_planted():
         significant=0.05, where="length=2"
     )
     assert set(oracle.as_rules(planted)) == {(("0",), ("1",)), (("1",), ("0",))}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(5))
+def test_the_mlxtend_module_treats_nulls_alike(seed):
+    cells = np.random.default_rng(seed).choice([1, 0, np.nan], (40, 6), p=[0.6, 0.3, 0.1])
+    frame = pd.DataFrame(cells, columns=list("abcdef"))
+    for name in ("fpmax", "fpgrowth"):
+        found, expected = (getattr(module, name)(frame, 0.3, True, bool(seed % 2)) for module in (ours, theirs))
+        assert dict(found.to_numpy()[:, ::-1]) == pytest.approx(dict(expected.to_numpy()[:, ::-1]))
+    expected = theirs.fpgrowth(frame, 0.01, True, bool(seed % 2), max_len=2)
+    found, expected = (
+        {
+            row[:2]: row[2:]
+            for row in module.association_rules(expected, 40, frame, True, min_threshold=0.61).itertuples(False)
+        }
+        for module in (ours, theirs)
+    )
+    assert found.keys() == expected.keys() != set()
+    assert all(found[rule] == pytest.approx(expected[rule]) for rule in found)
+
+
+@pytest.mark.parametrize("name", ["apriori", "fpgrowth", "fpmax", "hmine"])
+def test_the_mlxtend_module_gives_the_same_empty_frames(name):
+    frame = pd.DataFrame({"a": [True, False, False], "b": [False, True, False]})
+    pd.testing.assert_frame_equal(getattr(ours, name)(frame, 0.9), getattr(theirs, name)(frame, 0.9))
+    singles = getattr(ours, name)(frame, np.float64(1 / 3))
+    assert len(singles) == 2
+    pd.testing.assert_frame_equal(ours.association_rules(singles), theirs.association_rules(singles))
+
+
+def test_the_mlxtend_module_reports_its_progress(frame, capsys):
+    theirs.apriori(frame, 0.02, verbose=1, low_memory=True)
+    expected = capsys.readouterr().out
+    ours.apriori(frame, 0.02, verbose=1, low_memory=True)
+    assert capsys.readouterr().out == expected

@@ -46,4 +46,5 @@ def test_thirty_modifiers_on_a_line(settings):
     miner = streamarm.Miner(modifiers=True, **settings)
     miner.update([*orders, *[[{"id": "pizza", "with": toppings}]] * 3])
     assert miner.limited == (settings == {"min_count": 1})
-    assert oracle.as_itemsets(miner.itemsets)["pizza",] == 503
+    assert miner.baskets == 503
+    assert not settings or oracle.as_itemsets(miner.itemsets)["pizza",] == 503

@@ -1,7 +1,11 @@
+import base64
+import hmac
 import json
 from datetime import UTC, datetime, timedelta
 from itertools import count, permutations
+from pathlib import Path
 
+import httpx
 import msgpack
 import pytest
 
@@ -16,6 +20,7 @@ from tests.files.support import command, saved
 from tests.support import oracle
 from tests.support.servers import eventually
 
+CASES = Path(__file__).parents[1] / "cases/feeds"
 _orders = count()
 
 
@@ -159,3 +164,165 @@ def test_customers_details_reach_no_answer_log_or_store(shop):
     letters = shop.redis.xrange("streamarm:dead-letters")
     assert len(letters) > before + 30
     assert [each for each in (*answers, *letters, shop.log) if EMAIL in str(each) or STREET in str(each)] == []
+
+
+def basket_list(messages, name, **options):
+    found = streamarm.frequent_itemsets(messages, min_count=1, feed=name, **options)
+    return found.sets.baskets, oracle.as_itemsets(found)
+
+
+def case(name):
+    text = (CASES / name).read_text()
+    return [each for each in map(json.loads, text.splitlines()) if each]
+
+
+def decoded(name, *messages):
+    return feed_of(name).decode([json.dumps(each).encode() for each in messages], now_us())
+
+
+PAID = {
+    "shopify": line_of(quantity=3, price="2.50", discount_allocations=[{"amount": "0.25"}, {"amount": "1.00"}]),
+    "square": {
+        "id": "a",
+        "line_items": [{"name": "tea", "quantity": "3", "total_money": {"amount": 625, "currency": "USD"}}],
+    },
+    "toast": {"guid": "a", "checks": [{"selections": [{"item": {"guid": "tea"}, "quantity": 3, "price": 6.25}]}]},
+    "segment": {
+        "event": "Order Completed",
+        "properties": {"order_id": 1, "products": [{"sku": "tea", "price": 1.25, "quantity": 5}]},
+    },
+    "cloudevents": {"id": "a", "items": [{"id": "tea", "amount": "6.25"}]},
+    "debezium": {
+        "op": "c",
+        "after": {"id": 1, "order_id": 1, "product_id": "tea", "quantity": 5, "unit_price": "1.25"},
+    },
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_line_has_what_was_paid(name):
+    assert streamarm.frequent_itemsets([PAID[name]], min_count=1, feed=name)[0].revenue == 6.25
+
+
+def test_money_that_needs_care():
+    yen = {"id": "a", "line_items": [{"name": "tea", "total_money": {"amount": 300, "currency": "JPY"}}]}
+    [event] = decoded("square", yen).events
+    assert (event.items[0].amount, event.currency) == (300, "JPY")
+    assert "`amount` must be a number" in decoded("shopify", line_of(price="free")).rejections[0].error
+    row = PAID["debezium"]["after"] | {"unit_price": "AH0="}
+    assert decoded("debezium", {"op": "c", "after": row}).events[0].items[0].amount is None
+
+
+def test_toast_and_square_bring_their_modifiers():
+    side = {
+        "item": {"guid": "salad"},
+        "modifiers": [{"item": {"guid": "ranch"}}, {"item": {"guid": "x"}, "voided": True}],
+    }
+    modifiers = [{"item": {"guid": "bacon"}}, {"item": {"guid": "egg"}, "voided": True}, {"item": None}, side]
+    order = {"guid": "a", "checks": [{"selections": [{"item": {"guid": "burger"}, "modifiers": modifiers}]}]}
+    assert decoded("toast", order).events[0].items[0].modifiers == ("bacon", "salad", "ranch")
+    line = {"name": "burger", "modifiers": [{"catalog_object_id": "M1", "name": "Bacon"}, {"name": "No onion"}]}
+    assert decoded("square", {"id": "a", "line_items": [line]}).events[0].items[0].modifiers == ("M1", "No onion")
+
+
+def test_an_order_without_a_purchase_is_no_basket():
+    [rejection] = decoded("segment", samples.segment(1, [None, ""])).rejections
+    assert rejection.error.startswith("no line has an item at `product_id || sku")
+    sale, emptied, refilled = (samples.shopify(1, items, at) for at, items in enumerate((["tea"], [], ["jam"])))
+    assert basket_list([sale, emptied], "shopify") == (0, {})
+    assert basket_list([emptied, sale, refilled], "shopify") == (1, {("jam",): 1})
+
+
+def test_a_square_tab_grows_without_a_version():
+    def tab(minute, *items):
+        return {"id": "a", "updated_at": samples.changed_at(minute), "line_items": [{"name": item} for item in items]}
+
+    assert basket_list([tab(1, "a"), tab(3, "a", "b"), tab(2, "c")], "square") == (1, oracle.itemsets(["ab"], 1))
+    assert "`errors`" in decoded("square", {"errors": [{"code": "UNAUTHORIZED"}]}).rejections[0].error
+
+
+def test_debezium_rows_that_come_back_or_move():
+    changes = case("debezium-lines-rewritten.jsonl")
+    for order in (changes, changes[::-1], changes * 2):
+        assert basket_list(order, "debezium") == (1, oracle.itemsets([["tea", "jam", "milk"]], 1))
+    moved = samples.debezium(2, 1, "jam", "u", lsn=50)
+    moved["payload"]["before"] = moved["payload"]["before"] | {"order_id": "de1"}
+    first = [samples.debezium(1, 0, "tea"), samples.debezium(1, 1, "jam")]
+    assert basket_list([*first, moved], "debezium") == (2, {("tea",): 1, ("jam",): 1})
+    times = {event.ts for event in decoded("debezium", *case("debezium-date-column.jsonl")).events}
+    assert times == {datetime(2027, 1, 4, tzinfo=UTC).timestamp()}
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (case("debezium-default-identity.jsonl")[-1], "REPLICA IDENTITY FULL"),
+        (case("debezium-truncate.jsonl")[-1], "truncated"),
+        ({"op": "c", "after": {"order_id": 1, "product_id": "tea"}}, "map `line`"),
+        ({"id": 1, "order_id": 1, "product_id": "tea"}, "ExtractNewRecordState"),
+    ],
+)
+def test_debezium_messages_that_cannot_be_followed(message, cause):
+    batch = decoded("debezium", message, {"ts_ms": 1}, {"status": "END", "id": "7", "event_count": 1})
+    assert (batch.events, batch.skipped, len(batch.rejections)) == ([], 2, 1)
+    assert cause in batch.rejections[0].error
+
+
+def test_a_shopify_tip_and_a_removed_line_are_no_products():
+    assert basket_list(case("shopify-tip-and-removed-line.json"), "shopify") == (1, {("A",): 1})
+
+
+def test_of_two_shopify_edits_in_a_second_the_later_stands(shop):
+    for name, step in (("in order ", 1), ("swapped ", -1)):
+        order, other = next(_orders), next(_orders)
+        for items, moment in ((["tea"], "100"), (["jam"], "900"))[::step]:
+            header = {"X-Shopify-Triggered-At": f"2025-03-01T10:00:00.{moment}123456Z"}
+            shop.deliver("shopify", samples.shopify(order, [name + item for item in items]), **header)
+        for items in (["rye"], ["rye", "fig"])[::step]:
+            shop.add("shopify", samples.shopify(other, [name + item for item in items]))
+        assert shop.itemsets_of(name) == oracle.itemsets([["jam"], ["rye", "fig"]], 1)
+
+
+def test_a_webhook_is_not_told_to_retry_what_was_dead_lettered(shop):
+    answer = shop.deliver("shopify", samples.shopify(next(_orders), ["tea"]) | {"created_at": "soon"})
+    assert (answer.status_code, len(answer.json()["rejected"])) == (200, 1)
+
+
+def test_toast_signs_the_body_and_its_timestamp(start_daemon):
+    daemon = start_daemon("--feed", "toast", env={"STREAMARM_TOKEN": "token", "STREAMARM_SECRET_TOAST": "key"})
+    body = json.dumps(samples.toast(1, ["tea"]) | {"timestamp": samples.OPENED}).encode()
+
+    def status(signed):
+        headers = {"Toast-Signature": base64.b64encode(hmac.digest(b"key", signed, "sha256"))} if signed else {}
+        return httpx.post(f"{daemon.url}/v1/feeds/toast", content=body, headers=headers, trust_env=False).status_code
+
+    assert [status(signed) for signed in (None, body, body + samples.OPENED.encode())] == [401, 401, 200]
+    assert daemon.http.post("/v1/feeds/toast", content=body).status_code == 200
+    assert daemon.http.post("/v1/feeds/toast", content=body, headers={"Authorization": "Bearer x"}).status_code == 401
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_order_that_is_moved_waits_for_its_new_time(shop, step):
+    order, times = next(_orders), [datetime.now(UTC) + timedelta(days=days) for days in (5, 6)]
+    for revision, time in list(enumerate(times))[::step]:
+        shop.deliver("toast", samples.toast(order, ["moved"], revision, opened=time.isoformat()))
+    waiting = shop.redis.zrange("streamarm:scheduled", 0, -1, withscores=True)
+    [(event, due)] = [each for each in waiting if json.loads(each[0])["id"] == f"to{order}"]
+    assert due == pytest.approx(times[1].timestamp(), abs=1e-3)
+    shop.redis.zrem("streamarm:scheduled", event)
+
+
+@pytest.mark.parametrize("event", ["Completed Order", "order_completed", "completed order"])
+def test_segments_older_names(event):
+    message = {"event": event, "properties": {"orderId": 1, "products": [{"id": "tea"}]}}
+    assert basket_list([message], "segment") == (1, {("tea",): 1})
+    assert basket_list([message, message | {"event": "Cancelled Order"}], "segment") == (0, {})
+
+
+def test_cloudevents_in_base64_and_their_handshake(shop):
+    message = samples.cloudevents(7, ["tea"])
+    wrapped = message | {"data": None, "data_base64": base64.b64encode(json.dumps(message["data"]).encode()).decode()}
+    assert decoded("cloudevents", wrapped).events == decoded("cloudevents", message).events != []
+    assert len(decoded("cloudevents", wrapped | {"data_base64": "bm90IGpzb24="}).rejections) == 1
+    answer = shop.http.options("/v1/feeds/cloudevents", headers={"WebHook-Request-Origin": "events.example.com"})
+    assert (answer.status_code, answer.headers["WebHook-Allowed-Origin"]) == (200, "events.example.com")

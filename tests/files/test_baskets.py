@@ -113,7 +113,7 @@ def test_doubtful_files_are_refused_with_their_cause(tmp_path, text, cause):
 def test_a_first_row_that_may_be_a_header_is_pointed_out(tmp_path):
     assert "--skip-rows" not in command("mine", saved(tmp_path, SAVED["ragged"])).err
     path = saved(tmp_path, "first,second\n" + SAVED["ragged"])
-    assert "pass --skip-rows 1" in command("mine", path).err
+    assert "pass --skip-rows 1" in command("mine", path).error
     assert "from 40 baskets" in command("mine", path, "--skip-rows", 1).err
 
 

@@ -158,7 +158,7 @@ def test_settings_and_odd_tables(tmp_path, text, options, expected):
     [
         ("order_id,invoice_no,sku\n1,1,a\n", "could each be the basket; name --basket-column"),
         ("order,sku,product_id\n1,a,b\n", "could each be the item; name --item-column"),
-        ("bon,ware\n1,a\n1,b\n2,a\n2,c\n", "name --basket-column and --item-column"),
+        ("bon,ware\n1,a\n1,b\n2,a\n2,c\n", "pass --basket-column bon --item-column ware"),
         ("order,sku,qty\n1,a,some\n", "'some' in the column 'qty' is not a quantity; name another --quantity-column"),
         ('order,sku,qty\n1,a,"1,250"\n', "--decimal-mark"),
         ("order,sku,date\n1,a,01/02/2024\n", "--date-order dmy or mdy"),
@@ -179,7 +179,7 @@ def test_settings_and_odd_tables(tmp_path, text, options, expected):
         (workbook(Sales=TABLE)[:-30], "no spreadsheet"),
         (workbook(March=TABLE, April=TABLE), "name the --sheet: 'March', 'April'"),
         (b"\0\0\0\1" + bytes(range(128)), "not text"),
-        ("bon,ware,rabatt\n1,17,0\n1,18,0\n2,17,0\n", "name --basket-column and --item-column"),
+        ("bon,ware,rabatt\n1,17,0\n1,18,0\n2,17,0\n", "pass --basket-column bon --item-column ware"),
     ],
     ids=lambda value: value[-30:] if isinstance(value, str) else "bytes",
 )

@@ -40,7 +40,11 @@ def test_the_summary_has_each_outcome_and_an_export_can_be_sent_twice(daemon):
 
 
 def test_messages_of_a_feed_are_mapped_and_bad_ones_named(daemon):
-    orders = [{"id": "sq", "line_items": [{"name": "mapped"}]}, {"line_items": [{}]}, {"id": "d", "state": "DRAFT"}]
+    orders = [
+        {"id": "sq", "line_items": [{"name": "mapped"}]},
+        {"line_items": [{"name": "x"}]},
+        {"id": "d", "state": "DRAFT"},
+    ]
     finished = command("send", "--feed", "square", "--to", daemon.url, stdin=json.dumps(orders))
     assert finished.messages.startswith("event 2: `id` is missing")
     assert finished.error == "streamarm: 1 event accepted (1 counted); 1 rejected"
