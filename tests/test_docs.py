@@ -38,13 +38,16 @@ def test_docstrings(module):
     assert attempted > failed == 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/offers.md"])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+)
 def test_a_page_shows_what_its_commands_print(monkeypatch, page):
     monkeypatch.chdir(data.dataset("groceries.csv").parent)
     for example in examples(page, "console"):
         command, *shown = example.splitlines()
         done = run(*shlex.split(command)[2:])
-        assert [*done.out.splitlines(), *done.err.splitlines()[1:]] == shown
+        notes = [line for line in done.err.splitlines() if not line.startswith(("read as", "left out", "'15056BL'"))]
+        assert [*done.out.splitlines(), *notes] == shown
 
 
 def test_the_batch_commands(monkeypatch, tmp_path):

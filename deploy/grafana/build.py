@@ -122,6 +122,9 @@ def operations() -> dict[str, list[Any]]:
             graph("Outcomes", "cps", {"{{outcome}}": rate_of_view("event_outcomes", "outcome")}),
             graph("Refused", "cps", refused),
             graph("Dead letters, and records lost to Kafka's retention", "short", dropped),
+            graph(
+                "Stuck Kafka partitions", "short", {"{{topic}}": "sum by (topic) (streamarm_kafka_stuck_partitions)"}
+            ),
         ],
         "Mining": [
             graph("From event to publication", "s", quantiles("publish_latency", VIEW)),

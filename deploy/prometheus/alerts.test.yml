@@ -185,6 +185,30 @@ tests:
         eval_time: 10m
         exp_samples: [{labels: '{alertname="StreamarmSourceLoss",severity="critical"}', value: 1}]
 
+  - name: a partition is stuck
+    interval: 1m
+    input_series:
+      - *ingest
+      - *miner
+      - *api
+      - {series: 'streamarm_kafka_stuck_partitions{topic="baskets"}', values: 0x4 1x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="StreamarmKafkaStuck",severity="critical"}', value: 1}]
+
+  - name: a worker stops polling Kafka
+    interval: 1m
+    input_series:
+      - *ingest
+      - *miner
+      - *api
+      - {series: 'streamarm_kafka_poll_timestamp_seconds', values: 0+60x4 240x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="StreamarmKafkaStuck",severity="critical"}', value: 1}]
+
   - name: Redis fills
     interval: 1m
     input_series:

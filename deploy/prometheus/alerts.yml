@@ -114,6 +114,16 @@ groups:
           summary: Kafka deleted records before they were read.
           runbook: docs/runbook.md#streamarmsourceloss
 
+      - alert: StreamarmKafkaStuck
+        expr: >-
+          max(streamarm_kafka_stuck_partitions) > 0
+          or max(time() - streamarm_kafka_poll_timestamp_seconds) > 120
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A Kafka partition cannot be read on, or a worker has stopped polling.
+          runbook: docs/runbook.md#streamarmkafkastuck
+
       - alert: StreamarmTrimmedEarly
         expr: max(increase(streamarm_trimmed_early_events_total[1h])) > 0
         labels: {severity: warning}

@@ -53,7 +53,7 @@ class SequenceRequest:
         given = given_options(options)
         if unknown := sorted(given.keys() - (known := {*_OF_THE_VIEW, *_NEEDING_BY, *_OWN})):
             meant = perhaps(nearest(unknown[0], sorted(known)))
-            raise InputError(f"sequences has no option {unknown[0]!r}{meant or '; docs/sequences.md lists them'}")
+            raise InputError(f"sequences has no option {unknown[0]!r}{meant or '; docs/next.md lists them'}")
         if "by" not in given and (needless := sorted(given.keys() & _NEEDING_BY)):
             raise InputError(f"{needless[0]} needs by, the column or attribute that holds the customer")
         own = {key: given.pop(key) for key in _OWN if key in given}

@@ -127,10 +127,8 @@ def _field(partition: str, chunk: int | str) -> str:
 
 
 def _unlogged(partition: str, fields: Iterable[tuple[str, Any]]) -> Unlogged:
-    named = ((*field.split("/"), bits) for field, bits in fields)
-    return Unlogged(
-        partition, {int(chunk): int.from_bytes(bits, "little") for name, chunk, bits in named if name == partition}
-    )
+    named = ((field.split("/"), int.from_bytes(bits, "little")) for field, bits in fields)
+    return Unlogged(partition, {int(chunk): bits for (name, chunk), bits in named if name == partition})
 
 
 def _bits(chunk: int, start: int, stop: int) -> int:

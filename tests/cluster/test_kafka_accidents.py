@@ -2,10 +2,10 @@
 
 import asyncio
 import json
-import time
 
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import KafkaError
 
 from tests.cluster.conftest import as_records, reach
 from tests.support.commands import run
@@ -19,8 +19,12 @@ def test_the_empty_batches_of_a_compacted_transactional_topic_are_passed(kafka, 
     kafka.create(name, 1, settings | {"min.cleanable.dirty.ratio": "0.01"})
 
     async def trade():
-        async with kafka.producer(transactional_id=name) as producer, producer.transaction():
+        """A marker that starts its producer's epoch is left empty. Fencing makes one, as Java's commits do."""
+        async with kafka.producer(transactional_id=name) as producer:
+            await producer.begin_transaction()
             await producer.send_and_wait(name, as_records([["old"]])[0], b"key")
+            async with kafka.producer(transactional_id=name):
+                pass
 
     async def breaks_a_plain_consumer():
         async with kafka.producer() as producer:
@@ -30,9 +34,9 @@ def test_the_empty_batches_of_a_compacted_transactional_topic_are_passed(kafka, 
             await consumer.seek_to_beginning()
             try:
                 await consumer.getmany(timeout_ms=500)
-            except Exception:
+            except KafkaError:
                 return True
-        return time.sleep(0.3)
+        return await asyncio.sleep(0.3)
 
     asyncio.run(trade())
     eventually(lambda: asyncio.run(breaks_a_plain_consumer()))

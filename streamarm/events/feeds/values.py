@@ -42,7 +42,8 @@ def versions(values: list[Any], zone: tzinfo | None) -> list[Any]:
 def summed(*parts: Any) -> Any:
     """Of the versions that are there."""
     given = [part for part in parts if part is not None]
-    return next((part for part in given if type(part) is not int), sum(given)) if given else None
+    odd = [part for part in given if type(part) is not int]
+    return odd[0] if odd else sum(given) if given else None
 
 
 def composite(*parts: Any) -> str | None:

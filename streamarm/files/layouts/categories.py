@@ -32,7 +32,7 @@ def found(rows: Rows, tops: range, reading: Reading, has_header: bool) -> Layout
         return None
     header, body = rows[top], body_of(rows, top)
     if not tables.has_headings(rows, top):
-        _refuse_bare_lines(body if has_header else [header, *body], header if has_header else ())
+        _refuse_bare_lines(list(filter(any, rows[top + has_header :])), header if has_header else ())
         return None
     layout, columns = named(rows, tops, Reading(attr_column=reading.attr_column)), f"({listed(header)})"
     totals = [len(set(cells_at(body, at))) for at in layout.item]

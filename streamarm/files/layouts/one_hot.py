@@ -51,7 +51,7 @@ def _under(rows: Rows, top: int, reading: Reading) -> Layout | None:
         layout.total = header[items.pop()]
     body = [row for row in body if not (layout.label and is_total(row[0], layout))]
     is_binary = all(number in (0, 1) for at in items for number in _numbers(body, at))
-    is_pivot = not all(is_number(header[at]) for at in named) and _has_gaps(body, items) and not is_padded(body)
+    is_pivot = not all(is_number(header[at]) for at in named) and _has_gaps(body, items) and not is_padded(body, 2)
     is_marked = all(len(row) >= len(header) for row in body) or not is_number(header[items[-1]])
     headings = {header[at] for at in items}
     is_header = len(headings) == len(items) and not set(map(str.lower, headings)) <= _FLAGS | _WORDS

@@ -30,11 +30,8 @@ def has_headings(rows: Rows, top: int) -> bool:
     if _has_known_headings(header):
         return True
     columns = [cells_at(body, at) for at in range(len(header))]
-    if (
-        not body
-        or is_padded(body)
-        or any(heading and heading in cells for heading, cells in zip(header, columns, strict=True))
-    ):
+    recurs = header in rows[top + 1 :] or any(each and each in own for each, own in zip(header, columns, strict=True))
+    if not body or recurs or is_padded(body, 3):
         return False
     if any(is_coded(cells) and re.fullmatch(r"\D+", heading) for heading, cells in zip(header, columns, strict=True)):
         return len(body) > 2
@@ -48,10 +45,10 @@ def has_headings(rows: Rows, top: int) -> bool:
     )
 
 
-def is_padded(body: Rows) -> bool:
+def is_padded(body: Rows, lengths: int) -> bool:
     """Rows of several lengths, with no gap before their last cell. A table has its gaps anywhere."""
     sizes = [sum(map(bool, row)) for row in body]
-    return len(set(sizes)) > 2 and all(all(row[:size]) for row, size in zip(body, sizes, strict=True))
+    return len(set(sizes)) >= lengths and all(all(row[:size]) for row, size in zip(body, sizes, strict=True))
 
 
 def is_coded(cells: Sequence[str]) -> bool:
