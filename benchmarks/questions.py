@@ -97,6 +97,12 @@ def batch():
         )
 
 
+def customers_with(pattern, customers):
+    return sum(
+        all(any(set(items) <= set(basket) for basket in rest) for items in pattern) for rest in map(iter, customers)
+    )
+
+
 def sequences():
     """SPMF's time is the one that it reports, which leaves out starting Java."""
     numbers, by_customer = {}, defaultdict(list)
@@ -115,12 +121,18 @@ def sequences():
             command = ["java", "-Xmx12g", "-jar", jar, "run", name, source, target, str((count - 0.5) / len(customers))]
             report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
             seconds = int(report.partition("Total time ~")[2].split()[0]) / 1000
-            return seconds, name, len(target.read_text().splitlines())
+            names, lines = {str(number): item for item, number in numbers.items()}, target.read_text().splitlines()
+            patterns = {
+                tuple(tuple(sorted(map(names.get, each.split()))) for each in line.split(" -1")[:-1]) for line in lines
+            }
+            return seconds, name, patterns
 
         for percent in (5, 2, 1):
             count = -(-len(customers) * percent // 100)
             ours, found = best_of(partial(streamarm.sequences, customers, min_count=count), 5)
-            theirs, name, total = min(spmf(name, count) for name in ("PrefixSpan", "CM-SPADE"))
-            assert total == len(found), (name, total, len(found))
+            theirs, name, patterns = min(spmf(name, count) for name in ("PrefixSpan", "CM-SPADE"))
+            # CM-SPADE reports a few patterns that are not frequent, so plain counting settles each difference.
+            own = {row.sequence for row in found}
+            assert all((pattern in own) == (customers_with(pattern, customers) >= count) for pattern in own ^ patterns)
             what = f"{len(found):,} sequences of online_retail's {len(customers):,} customers, at {percent}%"
             yield Row(what, duration(ours), f"{name} {duration(theirs)}", times(theirs / ours), "10x")

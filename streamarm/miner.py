@@ -18,6 +18,7 @@ from streamarm.offers.model import PairModel
 from streamarm.offers.ranking import Shop
 from streamarm.rules.comparison import Comparison
 from streamarm.rules.itemsets import Itemsets
+from streamarm.rules.origin import Origin
 from streamarm.rules.recommend import Recommendation
 from streamarm.rules.ruleset import Rules
 from streamarm.times import now_us
@@ -65,7 +66,8 @@ class Miner:
     def show(self, which: str = "strong", member: str | None = None) -> Rules:
         """`strong`, `substitutes`, `emerging` or `fading` rules, or `repeats`; of one member, if the view is split."""
         result = self._result if member is None else self._engine.result_of(str(member), None)
-        rules = result.table(which).with_catalogue(self._catalogue)
+        settings = self._engine.view.settings | ({} if member is None else {"member": member})
+        rules = result.table(which).with_catalogue(self._catalogue).with_origin(Origin(which, settings))
         return rules.mined_at(result.min_count, result.min_confidence, result.max_length, bool(result.choice))
 
     def recommend(

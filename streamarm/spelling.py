@@ -15,5 +15,10 @@ def nearest(text: str, names: Collection[str] | Mapping[str, str]) -> str | None
     return None if found is None else str(found[2] if isinstance(names, Mapping) else found[0])
 
 
+def folded(text: str) -> str:
+    """Without what a reader of a page cannot tell or would not mind: letter case, and how many spaces there are."""
+    return " ".join(text.casefold().split())
+
+
 def perhaps(name: str | None) -> str:
     return f"; did you mean {name!r}?" if name else ""

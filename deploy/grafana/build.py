@@ -99,9 +99,11 @@ def board(name: str, rows: dict[str, list[Any]]) -> model.Dashboard:
 
 def operations() -> dict[str, list[Any]]:
     memory = {"used": "max(streamarm_redis_memory_bytes)", "limit": "max(streamarm_redis_memory_limit_bytes)"}
+    memory["set aside for views"] = "max(streamarm_redis_reserved_bytes)"
     backlog = {"Redis stream": "max(streamarm_stream_backlog_events)", "Kafka": "max(streamarm_kafka_lag_records)"}
     refused = {
         "rejected, {{source}}": rate_of_processes("events_rejected", "source"),
+        "skipped, {{source}}": rate_of_processes("events_skipped", "source"),
         "requests deferred": rate_of_processes("requests_deferred"),
     }
     dropped = {"dead letters": "max(streamarm_dead_letters)", "lost": "max(streamarm_kafka_lost_records_total)"}
@@ -114,6 +116,12 @@ def operations() -> dict[str, list[Any]]:
             figure("Since the last full pass", f"time() - {of_view('full_pass_timestamp_seconds')}", "s"),
             figure("Mismatches", mismatches, red_from=0.5).decimals(0),
             figure("Limited", of_view("limited"), "bool_yes_no", red_from=1),
+            figure("Failed views", "sum(max by (view) (streamarm_view_failed))", red_from=1),
+            figure("Refusing events", "max(streamarm_ingest_refusing)", "bool_yes_no", red_from=1),
+            figure("Kafka is away", "1 - min(streamarm_kafka_up) or vector(0)", "bool_yes_no", red_from=1),
+            figure("Since Kafka was polled", "time() - min(streamarm_kafka_poll_timestamp_seconds) or vector(0)", "s"),
+            figure("Trimmed early", "max(increase(streamarm_trimmed_early_events_total[$__range]))", red_from=0.5),
+            figure("Scheduled events", "max(streamarm_scheduled_events)"),
         ],
         "Ingest": [
             graph("Events accepted", "cps", {"{{source}}": rate_of_processes("events_accepted", "source")}),
@@ -123,7 +131,9 @@ def operations() -> dict[str, list[Any]]:
             graph("Refused", "cps", refused),
             graph("Dead letters, and records lost to Kafka's retention", "short", dropped),
             graph(
-                "Stuck Kafka partitions", "short", {"{{topic}}": "sum by (topic) (streamarm_kafka_stuck_partitions)"}
+                "Stuck Kafka partitions",
+                "short",
+                {"{{topic}}": "sum by (topic) (streamarm_kafka_stuck_partitions) or vector(0)"},
             ),
         ],
         "Mining": [

@@ -19,6 +19,7 @@ from streamarm.mining.registry import ALGORITHMS
 from streamarm.models.tables import TREND_COLUMNS
 from streamarm.money import MONEY_MEASURES
 from streamarm.rules.itemsets import ITEMSET_MEASURES, NO_ITEMSETS, Itemsets, checked_kind
+from streamarm.rules.origin import Origin
 from streamarm.rules.query import Query
 from streamarm.rules.result import NEEDED_FOR
 from streamarm.rules.rule_table import RULE_MEASURES
@@ -181,6 +182,10 @@ class Request:
         confidence = None if self.search.kind else view.confidence
         if dataset.choice:
             notes.insert(0, f"thresholds chosen from the data: {as_flags(min_count, confidence, view.max_length)}")
+        given = {"sample": is_sampled and self._sample, "top": self._top, "member": member}
+        given["min_length"] = self.search.min_length > 1 and self.search.min_length
+        settings = self.view.settings | {key: value for key, value in given.items() if value}
+        table = table.with_origin(Origin(self.search.show, settings, (*self.reading.notes, *notes)))
         return Answer(member, table.mined_at(min_count, confidence, view.max_length, view is not self.view), notes)
 
 

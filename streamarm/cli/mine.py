@@ -90,7 +90,7 @@ def mine(
         from streamarm.web.report import report as report_of
 
         with written(report) as out:
-            out.write(report_of(matches, file.name).page)
+            out.write(report_of(matches, file.name, query).page)
 
 
 def _check(query: "Query", kind: str | None, output: str, options: dict[str, Any], report: Path | None) -> None:

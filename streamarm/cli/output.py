@@ -70,6 +70,8 @@ def check_targets(output: str, file: Path, *targets: Path | None) -> None:
     """The first of the targets takes the result."""
     if output == "parquet" and not targets[0] and sys.stdout.isatty():
         raise InputError("Parquet is not for a terminal; name an --output file")
+    if len(named := [target.resolve() for target in targets if target]) > len(set(named)):
+        raise InputError(f"{named[0].name} is named for two results; give each a file of its own")
     if any(target and target.exists() and file.exists() and target.samefile(file) for target in targets):
         raise InputError(f"that would overwrite {file}, which is being read")
 

@@ -1,7 +1,7 @@
 """What a view's miner reports beside its versions."""
 
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import msgspec
 
@@ -29,6 +29,8 @@ class MinerStatus(TypedDict):
     last_full_pass: FullPass | None
     resumed_from: int | None
     in_nearly_every_basket: list[str]
+    # The baskets that have come to a member of a split view, whose log position is that of all members.
+    arrivals: NotRequired[int]
 
 
 def status_from(stored: bytes | str | None) -> MinerStatus:

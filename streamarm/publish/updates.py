@@ -120,8 +120,14 @@ def delta_document(packet: Packet, *, only_news: bool = False) -> Iterator[bytes
         header[f"{key}_total"], best[key] = 0, [[]]
         for piece in rules(key):
             header[f"{key}_total"] += len(piece)
-            best[key] = [sorted(best[key][0] + piece, key=lambda rule: -rule.lift)[:NEWS_PER_LIST]]
+            best[key] = [sorted(best[key][0] + piece, key=_shortest_first)[:NEWS_PER_LIST]]
     return _document(header, best)
+
+
+def _shortest_first(rule: Rule) -> tuple[int, float]:
+    """Longer rules are mostly variants of a pair, with higher lifts and shorter lives."""
+    sides: Any = rule.antecedent, rule.consequent
+    return sum(len(msgspec.json.decode(side, type=list[msgspec.Raw])) for side in sides), -rule.lift
 
 
 def _part(

@@ -104,6 +104,8 @@ class Version:
             header["money"] = list(sets.money)
         if sets.currencies:
             header["currencies"] = list(sets.currencies)
+        if view.split_by:
+            header["split_by"] = view.split_by
         if view.next_by:
             header["next_by"], header["within"] = view.next_by, str(view.within) if view.within else None
         return cls(header, result)

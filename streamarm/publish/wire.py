@@ -55,6 +55,7 @@ class Header(TypedDict):
     bins: NotRequired[dict[str, list[int | float]]]
     money: NotRequired[list[str]]
     currencies: NotRequired[list[str]]
+    split_by: NotRequired[str]
     next_by: NotRequired[str]
     within: NotRequired[str | None]
 

@@ -24,6 +24,7 @@ from streamarm.roles.api import page
 from streamarm.roles.api.compare import Comparer
 from streamarm.roles.api.dead_letters import delete_dead_letter, get_dead_letters
 from streamarm.roles.api.history import get_history
+from streamarm.roles.api.items import get_items
 from streamarm.roles.api.log_routes import LogAccess
 from streamarm.roles.api.offers import get_catalogue, get_recommendations
 from streamarm.roles.api.queries import get_itemsets, get_rules
@@ -97,6 +98,7 @@ def all_routes(
         Route("reread", "POST", "/v1/reread", "ingest", "all", rereading.reread),
         Route("getRules", "GET", "/v1/rules", "api", "read", partial(get_rules, views)),
         Route("getItemsets", "GET", "/v1/itemsets", "api", "read", partial(get_itemsets, views)),
+        Route("getItems", "GET", "/v1/items", "api", "read", partial(get_items, views)),
         Route("recommend", "GET", "/v1/recommend", "api", "read", partial(get_recommendations, views)),
         Route("compare", "GET", "/v1/compare", "api", "read", comparer.compare),
         Route("getCatalogue", "GET", "/v1/catalogue", "api", "read", partial(get_catalogue, views)),

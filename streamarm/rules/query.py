@@ -17,7 +17,7 @@ from streamarm.rules.names import ATTRIBUTE
 from streamarm.rules.overview import OVERVIEW, AnyRules, in_turns, one_for_each_set
 from streamarm.rules.rule_table import ANTECEDENT, CONSEQUENT, WHOLE, RuleTable
 from streamarm.settings import given_options
-from streamarm.spelling import nearest
+from streamarm.spelling import folded, nearest
 
 Natural = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Texts = Annotated[tuple[str, ...], msgspec.Meta(max_length=100)]
@@ -85,7 +85,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             for choices in [texts] if self.any and texts else zip(texts, strict=True):
                 items = [item for text in choices for item in rules.sets.items_called(text)]
                 rules = rules.among(rules.index.holding(side, items))
-        for words in filter(None, map(str.strip, self.search.casefold().split(","))):
+        for words in filter(None, map(folded, self.search.split(","))):
             rules = rules.among(rules.index.holding(WHOLE, _items_like(rules, words)))
         for measure, compare, bound in map(_condition, self.where):
             rules = rules.take(compare(rules.remembered(measure), bound))
@@ -155,7 +155,8 @@ def _condition(text: str) -> tuple[str, Callable[[Any, Any], Any], float]:
 
 def _items_like(rules: RuleTable, words: str) -> list[int]:
     shown = rules.catalogue.display_names if rules.catalogue else {}
-    return [item for item, text in enumerate(rules.sets.texts) if words in f"{text}\n{shown.get(text, '')}".casefold()]
+    texts = enumerate(rules.sets.texts)
+    return [item for item, text in texts if words in folded(text) or (text in shown and words in folded(shown[text]))]
 
 
 def _relates(rules: RuleTable, groups: tuple[str, ...]) -> Mask:

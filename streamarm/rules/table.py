@@ -15,6 +15,7 @@ from streamarm.arrays import Indexes, Mask
 from streamarm.errors import InputError
 from streamarm.money import MONEY_MEASURES, with_nulls
 from streamarm.rules.catalogue import Catalogue
+from streamarm.rules.origin import Origin
 from streamarm.rules.sets import Sets
 
 Row = TypeVar("Row", bound=msgspec.Struct)
@@ -39,6 +40,7 @@ class Table(ABC, Generic[Row]):
     min_confidence: float | None = None
     max_length: int | None = None
     thresholds: str | None = None
+    origin = Origin()
     # Whether the user has sorted or sliced the rows, and so wants to see them in that order.
     _is_arranged = False
 
@@ -130,6 +132,9 @@ class Table(ABC, Generic[Row]):
 
     def with_catalogue(self, catalogue: Catalogue | None) -> Self:
         return self._with(catalogue=catalogue)
+
+    def with_origin(self, origin: Origin) -> Self:
+        return self._with(origin=origin)
 
     def mined_at(self, count: int, confidence: Fraction | None, length: int | None, is_auto: bool) -> Self:
         share, thresholds = None if confidence is None else float(confidence), "auto" if is_auto else None

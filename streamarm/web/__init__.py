@@ -3,8 +3,10 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-SHARED_SCRIPTS = ("plotly.min.js", "format.js", "charts.js", "detail.js", "explorer.js")
-FILES = ("page.css", *SHARED_SCRIPTS, "daemon.js", "items.js", "cart.js", "news.js", "health.js", "live.js")
+_SHARED = ("plotly.min", "format", "place", "charts", "graph", "detail", "picker", "table", "reasons", "explorer")
+_LIVE = ("daemon", "items", "cart", "news", "health", "bundles", "product", "compare", "live")
+SHARED_SCRIPTS = tuple(f"{name}.js" for name in _SHARED)
+FILES = ("page.css", *SHARED_SCRIPTS, *(f"{name}.js" for name in _LIVE))
 # Plotly sets styles on its elements.
 POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src data: blob:; base-uri 'none'; form-action 'none'"

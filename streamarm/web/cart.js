@@ -1,47 +1,35 @@
 // A cart to try recommendations on.
 "use strict";
 
-const ADVICE_SHOWN = 4;
-const COMPLETIONS = 20;
+const OFFERS_AT_ONCE = 10;
 
+let offersWanted = OFFERS_AT_ONCE;
+
+// Gives whether the cart is up to date.
 async function showCart() {
   const cart = place.all("cart");
+  const drawChips = () => fill(byId("cart-items"), ...chips("cart", items.nameOf));
+  if (byId("advice").dataset.cart !== JSON.stringify(cart)) byId("advice").ariaBusy = "true";
+  drawChips();
   await items.lookUp(cart);
-  const found = cart.length ? (await daemon.json("recommend", { item: cart, limit: ADVICE_SHOWN }))?.recommendations : [];
-  if (JSON.stringify(cart) !== JSON.stringify(place.all("cart"))) return;
-  fill(byId("cart-items"), ...cart.map((item) => (
-    element("button", { value: item, ariaLabel: `Remove ${items.nameOf(item)}` }, `${items.nameOf(item)} ×`))));
-  if (!found) return;
-  const lines = found.map(({ rule }) => element("li", {}, element("b", { className: "then" }, sideText(rule, "consequent")),
-    element("span", { className: "quiet" }, `${percent(rule.confidence)} of ${rule.antecedent.length ? `baskets with ${sideText(rule, "antecedent")}` : "all baskets"}`)));
+  const answer = cart.length ? await daemon.json("recommend", { item: cart, limit: offersWanted + 1 }) : { recommendations: [] };
+  if (!answer || JSON.stringify(cart) !== JSON.stringify(place.all("cart"))) return false;
+  const lines = answer.recommendations.slice(0, offersWanted).map(({ rule }) => element("li", {},
+    element("b", { className: "then" }, sideText(rule, "consequent")),
+    quiet(`${percent(rule.confidence)} of ${rule.antecedent.length ? `baskets with ${sideText(rule, "antecedent")}` : "all baskets"}`)));
+  const unknown = (answer.unknown ?? []).map((item) => element("li", { className: "bad" }, `No item is called “${item}”.`));
   const hint = cart.length ? "There is nothing more to offer." : "Add items to see what would be offered.";
-  fill(byId("advice"), ...(lines.length ? lines : [element("li", { className: "quiet" }, hint)]));
+  drawChips();
+  fill(byId("advice"), ...unknown, ...(lines.length ? lines : [quiet(hint, "li")]));
+  Object.assign(byId("advice"), { ariaBusy: "false" }).dataset.cart = JSON.stringify(cart);
+  if (answer.recommendations.length <= offersWanted && document.activeElement === byId("more-advice")) byId("item").focus();
+  byId("more-advice").hidden = answer.recommendations.length <= offersWanted;
+  return true;
 }
 
-function changeCart(cart) {
-  place.set({ cart: [...new Set(cart)] });
-  byId("item").focus();
+picker(byId("item"), "no-item", items.find, (item) => place.go({ cart: [...new Set([...place.all("cart"), item])] }));
+byId("cart-items").onclick = () => byId("item").focus();
+byId("more-advice").onclick = () => {
+  offersWanted += OFFERS_AT_ONCE;
   showCart();
-}
-
-byId("cart-items").onclick = ({ target }) => {
-  if (target.matches("button")) changeCart(place.all("cart").filter((item) => item !== target.value));
-};
-
-let completing;
-byId("item").oninput = () => {
-  clearTimeout(completing);
-  completing = setTimeout(async () => {
-    const found = await items.like(byId("item").value.trim());
-    fill(byId("known-items"), ...found.slice(0, COMPLETIONS).map(([, name]) => new Option("", name)));
-  }, TYPING_MS);
-};
-
-byId("add-item").onsubmit = async (event) => {
-  event.preventDefault();
-  const typed = byId("item").value.trim();
-  byId("item").value = "";
-  if (!typed) return;
-  const known = (await items.like(typed)).find((pair) => pair.some((text) => text.toLowerCase() === typed.toLowerCase()));
-  changeCart([...place.all("cart"), items.names.has(typed) || !known ? typed : known[0]]);
 };

@@ -1,8 +1,8 @@
-// The three pictures.
+// What the pictures share, the scatter, and a rule's history.
 "use strict";
 
-const GRAPH_ITEMS = 20;
-const GRAPH_LINES = 32;
+// What fits between the margins of A4 and of Letter.
+const PRINTED_WIDTH = 640;
 
 // Only an element can say which side of light-dark() holds.
 function colour(name) {
@@ -17,6 +17,15 @@ const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").re
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const axis = (more) => ({ gridcolor: colour("line"), zeroline: false, fixedrange: true, automargin: true, ticklabelstandoff: 4, ...more });
 
+const widthOf = (id) => (document.documentElement.matches(".printing") ? PRINTED_WIDTH : byId(id).clientWidth);
+
+// A little room around some shares, which never passes 0% or 100%.
+function rangeOf(shares) {
+  const [low, high] = [Math.min(...shares, 1), Math.max(...shares, 0)];
+  const room = (high - low) / 15 || high / 5 || 0.05;
+  return [Math.max(Math.min(low, high) - room, 0), Math.min(high + room, 1)];
+}
+
 function draw(id, traces, layout, onClick) {
   const chart = byId(id);
   Plotly.react(chart, traces, {
@@ -28,6 +37,7 @@ function draw(id, traces, layout, onClick) {
     hovermode: "closest",
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("ink") } },
     dragmode: false,
+    ...(document.documentElement.matches(".printing") ? { width: PRINTED_WIDTH, height: chart.clientHeight } : { autosize: true }),
     ...layout,
   }, { displayModeBar: false, responsive: true });
   chart.removeAllListeners("plotly_click");
@@ -53,62 +63,13 @@ function drawScatter(found, onChoose) {
     hoverinfo: "text",
     marker,
   };
-  const isWide = Math.max(...trace.x) > 10 * Math.min(...trace.x);
+  const [low, high] = [Math.min(...trace.x), Math.max(...trace.x)];
+  const isWide = low > 0 && high > 10 * low;
+  const range = isWide ? [low / 1.2, Math.min(high * 1.2, 1)].map(Math.log10) : rangeOf(trace.x);
   draw("scatter", [trace], {
-    xaxis: axis({ title: { text: "support" }, tickformat: ".2~%", type: isWide ? "log" : "linear", dtick: isWide ? "D2" : null, nticks: 6 }),
-    yaxis: axis({ title: { text: "confidence" }, tickformat: ".1~%" }),
+    xaxis: axis({ title: { text: "support" }, tickformat: ".2~%", type: isWide ? "log" : "linear", dtick: isWide ? "D2" : null, nticks: 6, range }),
+    yaxis: axis({ title: { text: "confidence" }, tickformat: ".1~%", range: rangeOf(trace.y) }),
   }, (at) => onChoose(rules[at]));
-}
-
-// The items of the best rules, each with its partners and the lift to them. A longer rule adds lines only where no
-// shorter one joins its sides: milk + gin → tonic says nothing about milk.
-function partnersIn(rules) {
-  const [partners, lengthOf] = [new Map(), (rule) => rule.antecedent.length + rule.consequent.length];
-  let lines = 0;
-  for (const rule of rules.toSorted((one, other) => lengthOf(one) - lengthOf(other))) {
-    const [left, right] = SIDES.map((side) => namesOf(rule, side));
-    const pairs = left.flatMap((one) => right.map((other) => [one, other]));
-    const isTooMuch = lines + pairs.length > GRAPH_LINES || new Set([...partners.keys(), ...left, ...right]).size > GRAPH_ITEMS;
-    if (isTooMuch || pairs.some(([one, other]) => partners.get(one)?.has(other))) continue;
-    lines += pairs.length;
-    for (const [one, other] of pairs.flatMap((pair) => [pair, pair.toReversed()])) {
-      partners.set(one, (partners.get(one) ?? new Map()).set(other, rule.lift));
-    }
-  }
-  return partners;
-}
-
-// On a ring, with partners side by side: unlike a force layout, it holds still while counts change.
-function drawGraph(rules, onChoose) {
-  const partners = partnersIn(rules);
-  const seen = new Set();
-  const visit = (item) => seen.has(item) || (seen.add(item), [...partners.get(item).keys()].sort().forEach(visit));
-  [...partners.keys()].sort().forEach(visit);
-  const ring = [...seen];
-  const angles = ring.map((_, at) => (2 * Math.PI * (at + 0.5)) / ring.length);
-  const [x, y] = [angles.map(Math.sin), angles.map(Math.cos)];
-  const highest = Math.max(...[...partners.values()].flatMap((lifts) => [...lifts.values()]));
-  const accent = colour("accent");
-  const shapes = ring.flatMap((item, a) => [...partners.get(item)].filter(([other]) => other > item).map(([other, lift]) => {
-    const b = ring.indexOf(other);
-    const path = `M ${x[a]},${y[a]} Q ${(x[a] + x[b]) / 5},${(y[a] + y[b]) / 5} ${x[b]},${y[b]}`;
-    return { type: "path", path, layer: "below", opacity: 0.5, line: { color: accent, width: 1 + (3 * lift) / (highest || 1) } };
-  }));
-  const room = Math.floor(byId("graph").clientWidth / 25);
-  const trace = {
-    mode: "markers+text",
-    x,
-    y,
-    text: ring.map((item) => plain(shortened(item, room))),
-    hovertext: ring.map(plain),
-    hoverinfo: "text",
-    textposition: ring.map((_, at) => `${y[at] > 0.97 ? "top" : y[at] < -0.97 ? "bottom" : "middle"} ${x[at] < 0 ? "left" : "right"}`),
-    textfont: { color: colour("ink") },
-    cliponaxis: false,
-    marker: { color: accent, opacity: 1, line: { width: 0 }, size: ring.map((item) => Math.min(7 + partners.get(item).size, 15)) },
-  };
-  const hidden = (reach) => ({ visible: false, fixedrange: true, range: [-reach, reach] });
-  draw("graph", [trace], { shapes, xaxis: hidden(2.2), yaxis: hidden(1.15) }, (at) => onChoose(ring[at]));
 }
 
 // Support is far smaller than confidence, so each has its own axis, in its colour.

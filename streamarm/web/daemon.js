@@ -2,8 +2,6 @@
 "use strict";
 
 const PATIENCE_MS = 15_000;
-// The daemon sends a heartbeat every ten seconds.
-const SILENCE_MS = 30_000;
 
 const daemon = {
   onProblem: () => {},
@@ -11,13 +9,14 @@ const daemon = {
   async request(path, query, signal, headers = {}) {
     const [view, token] = [place.get("view"), sessionStorage.getItem("token")];
     const given = Object.entries({ view, ...query });
+    const isOurs = () => view === place.get("view") && token === sessionStorage.getItem("token");
     const parameters = new URLSearchParams(given.flatMap(([name, value]) => (
       [value].flat().filter((each) => each || each === 0).map((each) => [name, each]))));
     try {
       const response = await fetch(`v1/${path}?${parameters}`, { signal, headers: token ? { ...headers, Authorization: `Bearer ${token}` } : headers });
       if (response.ok) return response;
       const { error = response.statusText } = await response.json().catch(() => ({}));
-      if (view === place.get("view") && token === sessionStorage.getItem("token")) this.onProblem(response.status, error);
+      if (isOurs()) this.onProblem(response.status, error, query.view ?? view);
     } catch (error) {
       if (error.name !== "AbortError") this.onProblem(0, "");
     }
@@ -25,24 +24,29 @@ const daemon = {
   },
 
   // An answer about the view that the user has just left is no answer.
-  async json(path, query) {
+  async json(path, query, patience = PATIENCE_MS) {
     const view = place.get("view");
-    const answer = await (await this.request(path, query, AbortSignal.timeout(PATIENCE_MS)))?.json().catch(() => null);
+    const answer = await (await this.request(path, query, AbortSignal.timeout(patience)))?.json().catch(() => null);
     return (view === place.get("view") && answer) || null;
   },
 
-  // EventSource cannot send the token, so the stream is read by hand.
-  async* news(lastId, connection) {
-    const response = await this.request("updates", { format: "news" }, connection.signal, lastId ? { "Last-Event-ID": lastId } : {});
-    const reader = response?.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let pending = ""; reader;) {
-      const silence = setTimeout(() => connection.abort(), SILENCE_MS);
-      const { value, done } = await reader.read().catch(() => ({ done: true }));
-      clearTimeout(silence);
-      if (done) return;
-      const lines = (pending + value).split("\n");
-      pending = lines.pop();
-      for (const line of lines) if (line.startsWith("data: ") && !connection.signal.aborted) yield JSON.parse(line.slice(6));
+  // The updates after `lastId`, for as long as the caller reads. EventSource could not send the token.
+  async* news(lastId) {
+    const connection = new AbortController();
+    const patience = setTimeout(() => connection.abort(), PATIENCE_MS);
+    try {
+      const response = await this.request("updates", { format: "news" }, connection.signal, { "Last-Event-ID": lastId });
+      const reader = response?.body.pipeThrough(new TextDecoderStream()).getReader();
+      for (let pending = ""; reader;) {
+        const { value, done } = await reader.read().catch(() => ({ done: true }));
+        if (done) return;
+        const lines = (pending + value).split("\n");
+        pending = lines.pop();
+        for (const line of lines) if (line.startsWith("data: ")) yield JSON.parse(line.slice(6));
+      }
+    } finally {
+      clearTimeout(patience);
+      connection.abort();
     }
   },
 };

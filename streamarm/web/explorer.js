@@ -1,60 +1,36 @@
-// The table, its filters and the pictures. A source answers `rules(query)` and `csv(query)`, and perhaps `follow(rule)`.
+// The table, its filters and the pictures. Its source has `rules(query)`, `find(text)`, `nameOf(item)`, `hasPairs()` and
+// `save(query, answer)`, and perhaps `follow(rule)`.
 "use strict";
 
-const PAGE_ROWS = 12;
 const PLOTTED = 600;
-const TYPING_MS = 120;
-
 const OVERVIEW = "overview";
-
-// All state that is worth a link lives in the URL, where there is one: a notebook's frame has none.
-const place = {
-  parameters: new URLSearchParams(location.search),
-  get: (name) => place.parameters.get(name) ?? "",
-  all: (name) => place.parameters.getAll(name),
-  set(changes) {
-    const { parameters } = place;
-    for (const [name, value] of Object.entries(changes)) {
-      parameters.delete(name);
-      for (const each of [value].flat().filter(Boolean)) parameters.append(name, each);
-    }
-    if (location.protocol !== "about:") history.replaceState(null, "", parameters.size ? `?${parameters}` : location.pathname);
-  },
-};
 
 class Explorer {
   constructor(source) {
     this.source = source;
     this.turn = 0;
     const filters = byId("filters");
-    const valueKey = (field) => (field.type === "checkbox" ? "checked" : "value");
-    for (const field of filters.elements) field[valueKey(field)] = place.get(field.name);
-    filters.oninput = ({ target }) => this.filter({ [target.name]: target[valueKey(target)] });
+    filters.oninput = ({ target }) => {
+      const isTyped = target.matches("input:not([type=checkbox])");
+      place.go({ [target.name]: target.type === "checkbox" ? target.checked : target.value, page: 0, rule: "" }, { typedIn: isTyped && target });
+    };
     filters.onsubmit = (event) => event.preventDefault();
-    for (const button of document.querySelectorAll("[data-sort]")) button.onclick = () => this.change({ sort: button.dataset.sort });
-    byId("previous").onclick = () => this.change({ page: this.page - 1 });
-    byId("next").onclick = () => this.change({ page: this.page + 1 });
-    byId("export").onclick = () => this.download();
+    for (const field of filters.querySelectorAll("[data-side]")) {
+      const { side } = field.dataset;
+      picker(field, "no-side", source.find, (item) => place.go({ [side]: [...new Set([...place.all(side), item])], page: 0, rule: "" }));
+    }
+    for (const button of document.querySelectorAll("[data-sort]")) button.onclick = () => place.go({ sort: button.dataset.sort, page: 0 });
+    byId("previous").onclick = () => this.turnPage(byId("previous"), -1);
+    byId("next").onclick = () => this.turnPage(byId("next"), 1);
+    byId("export").onclick = () => source.save({ ...this.drawn, sort: this.drawn.sort === OVERVIEW ? "" : this.drawn.sort }, this.best);
     document.onkeydown = (event) => {
       if (event.key !== "/" || event.target.matches("input, select")) return;
       event.preventDefault();
       filters.search.focus();
     };
-    this.followTheme();
-  }
-
-  followTheme() {
-    const [system, root] = [matchMedia("(prefers-color-scheme: dark)"), document.documentElement];
-    const paint = () => {
-      root.dataset.theme = place.get("theme") || (system.matches ? "dark" : "light");
-      if (this.shown) this.draw();
-    };
-    byId("theme").onclick = () => {
-      place.set({ theme: root.dataset.theme === "dark" ? "light" : "dark" });
-      paint();
-    };
-    system.onchange = paint;
-    paint();
+    place.listeners.push((isTyping) => this.followPlace(isTyping));
+    this.followMedia();
+    this.showPlace();
   }
 
   get page() {
@@ -62,27 +38,69 @@ class Explorer {
   }
 
   get query() {
-    const least = (name, unit) => (parseFloat(place.get(name)) > 0 ? [`${name}>=${parseFloat(place.get(name))}${unit}`] : []);
+    return this.queryWithout([]);
+  }
+
+  // What decides the table's rows.
+  get wanted() {
+    return JSON.stringify([place.get("view"), this.query, this.page]);
+  }
+
+  queryWithout(names) {
+    const get = (name) => (names.includes(name) ? "" : place.get(name));
+    const least = (name, unit) => (parseFloat(get(name)) > 0 ? [`${name}>=${parseFloat(get(name))}${unit}`] : []);
+    const show = this.source.show ?? (get("show") === "strong" ? "" : get("show"));
     return {
-      search: place.get("search"),
+      search: get("search"),
+      ...Object.fromEntries(SIDES.map((side) => [side, get(side) ? place.all(side) : []])),
       where: [...least("support", "%"), ...least("confidence", "%"), ...least("lift", "")],
-      significant: place.get("significant") && 0.05,
-      non_redundant: Boolean(place.get("non_redundant")),
-      show: place.get("show"),
-      sort: place.get("sort") || (place.get("show") ? "" : OVERVIEW),
+      significant: get("significant") && place.isOn("significant") && 0.05,
+      non_redundant: get("non_redundant") && place.isOn("non_redundant"),
+      show,
+      sort: get("sort") || this.source.sort || (show ? "" : OVERVIEW),
     };
   }
 
-  filter(changes) {
-    this.chosen = null;
-    this.change(changes, TYPING_MS);
+  followMedia() {
+    const printer = matchMedia("print");
+    const print = (isPrinting) => {
+      this.isPrinting = isPrinting;
+      this.showPlace();
+      if (!this.shown) return;
+      this.drawTable();
+      this.drawPictures();
+    };
+    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.followPlace();
+    byId("theme").onclick = () => place.go({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }, { isAmending: true });
+    printer.onchange = () => print(printer.matches);
+    addEventListener("beforeprint", () => print(true));
+    addEventListener("afterprint", () => print(false));
   }
 
-  change(changes, delay = 0) {
-    place.set({ page: 0, ...changes });
-    this.abandon();
+  showPlace() {
+    const isDark = matchMedia("(prefers-color-scheme: dark)").matches;
+    document.documentElement.dataset.theme = this.isPrinting ? "light" : place.get("theme") || (isDark ? "dark" : "light");
+    document.documentElement.classList.toggle("printing", Boolean(this.isPrinting));
+    for (const field of [...byId("filters").elements].filter((each) => each.name)) {
+      if (field.type === "checkbox") field.checked = place.isOn(field.name);
+      else if (field !== place.typedIn) field.value = place.get(field.name);
+    }
+    fill(byId("sides"), ...chips("antecedent", this.source.nameOf, "If bought: "), ...chips("consequent", this.source.nameOf, "Leads to: "));
+    byId("explorer").ariaBusy = String(this.answered !== this.wanted);
+  }
+
+  followPlace(isTyping) {
+    this.showPlace();
     clearTimeout(this.waiting);
-    this.waiting = setTimeout(() => this.refresh(), delay);
+    if (this.answered === this.wanted) return this.draw();
+    this.abandon();
+    this.waiting = setTimeout(() => this.refresh(), isTyping ? TYPING_MS : 0);
+  }
+
+  turnPage(button, step) {
+    if (button.ariaDisabled === "true") return;
+    place.go({ page: this.page + step });
+    if (byId("table").getBoundingClientRect().top < 0) byId("table").scrollIntoView();
   }
 
   // Answers that are on their way will not be drawn.
@@ -91,98 +109,82 @@ class Explorer {
   }
 
   async refresh() {
-    const [turn, query, first] = [++this.turn, this.query, this.page * PAGE_ROWS];
-    const best = await this.source.rules({ ...query, limit: PLOTTED, offset: 0 });
+    const [turn, query, wanted, first] = [++this.turn, this.query, this.wanted, this.page * PAGE_ROWS];
+    const best = await this.source.rules({ ...query, limit: PLOTTED, offset: 0, pairs: true });
     const shown = best && (first + PAGE_ROWS <= PLOTTED
       ? { ...best, rules: best.rules.slice(first, first + PAGE_ROWS) }
       : await this.source.rules({ ...query, limit: PAGE_ROWS, offset: first }));
+    const totalWithout = async (names) => (await this.source.rules({ ...this.queryWithout(names), limit: 1, offset: 0 }))?.total;
+    const emptiness = shown && !best.total && await whyEmpty(best, query, this.source, totalWithout);
     if (turn !== this.turn || !shown) return;
-    if (first && !shown.rules.length) return this.change({ page: Math.max(Math.ceil(shown.total / PAGE_ROWS) - 1, 0) });
-    Object.assign(this, { shown, best, first });
+    if (first && !shown.rules.length) return place.go({ page: Math.max(Math.ceil(shown.total / PAGE_ROWS) - 1, 0) }, { isAmending: true });
+    Object.assign(this, { shown, best, first, drawn: query, answered: wanted });
+    tell("no-rules", emptiness?.reason ?? "");
+    fill(byId("ways-out"), ...(emptiness?.ways ?? []));
+    this.showPlace();
     await this.draw();
   }
 
+  // The table shows first, and keys are answered before the pictures.
   async draw() {
     const { total } = this.best;
-    const isApart = this.query.show === "substitutes";
-    this.drawTable();
-    fill(byId("rule-heading").firstElementChild, isApart ? "If bought → then seldom" : "If bought → then also");
-    fill(byId("graph-title"), isApart ? "Items that are seldom together" : "Items that go together");
+    fill(byId("rule-heading").firstElementChild, headingOf(this.drawn, this.best));
+    fill(byId("graph-title"), this.drawn.show === "substitutes" ? "Items that are seldom together" : "Items that go together");
     fill(byId("plotted"), total > PLOTTED ? `the table's first ${PLOTTED}` : "");
     byId("explorer").classList.toggle("bare", !total);
-    await Promise.all([this.drawDetail(), this.drawPictures()]);
-  }
-
-  // One at a time, so that the table shows first and keys are answered in between.
-  async drawPictures() {
-    const breathe = () => new Promise((resolve) => setTimeout(resolve));
-    await breathe();
-    const { best } = this;
-    drawScatter(best.rules, (rule) => this.choose(rule, best));
-    await breathe();
-    drawGraph(this.best.rules, (item) => this.filter({ search: (byId("filters").search.value = item) }));
-  }
-
-  choose(rule, { baskets }) {
-    this.chosen = { rule, baskets };
+    const detailing = this.drawDetail();
     this.drawTable();
-    this.drawDetail();
+    await new Promise((resolve) => setTimeout(resolve));
+    this.drawPictures();
+    await detailing;
+  }
+
+  drawPictures() {
+    if (!byId("explorer").checkVisibility()) return;
+    drawScatter(this.best.rules, (rule) => this.choose(rule));
+    drawGraph(this.best, this.drawn.show === "substitutes", (name) => place.go({ search: name, page: 0, rule: "" }));
+  }
+
+  choose(rule) {
+    place.go({ rule: JSON.stringify(SIDES.map((side) => rule[side])) });
     byId("detail").scrollIntoView({ block: "nearest" });
   }
 
-  // Rows are reused, so that a new version does not swallow a click that is under way.
   drawTable() {
-    const [{ rules, total, min_count: needed }, body, first] = [this.shown, byId("rows"), this.first];
-    const focusedKey = document.activeElement.closest("#rows tr")?.dataset.key;
-    while (body.rows.length > rules.length) body.lastChild.remove();
-    rules.forEach((rule, at) => this.drawRow(body.rows[at] ?? body.appendChild(blankRow()), rule));
-    [...body.rows].find((row) => row.dataset.key === focusedKey)?.querySelector("button").focus({ preventScroll: true });
+    const { rules } = this.isPrinting ? this.best : this.shown;
+    drawRows(rules, { chosen: this.chosen?.rule, since: newSince(this.best), onChoose: (rule) => this.choose(rule) });
+    drawPages(this.isPrinting ? 0 : this.first, rules.length, this.best.total);
     for (const button of document.querySelectorAll("[data-sort]")) {
-      button.parentElement.ariaSort = button.dataset.sort === this.query.sort ? "descending" : null;
+      button.parentElement.ariaSort = button.dataset.sort === this.drawn.sort ? "descending" : null;
     }
-    fill(byId("total"), whole(total));
-    byId("one-each").hidden = this.query.sort !== OVERVIEW || !total;
-    fill(byId("range"), `${whole(first + 1)}–${whole(first + rules.length)} of ${whole(total)}`);
-    byId("previous").disabled = !first;
-    byId("next").disabled = first + rules.length >= total;
-    byId("pages").hidden = total <= PAGE_ROWS;
-    tell("no-rules", total ? "" : `No rule matches. A rule needs ${counted(needed, "basket")} with all its items.`);
-  }
-
-  drawRow(row, rule) {
-    const figures = [whole(rule.count), percent(rule.support), percent(rule.confidence), ratio(rule.lift)];
-    fill(row.querySelector("button"), ruleLabel(rule));
-    figures.forEach((text, at) => fill(row.cells[at + 1], text));
-    row.onclick = () => this.choose(rule, this.shown);
-    row.dataset.key = keyOf(rule);
-    row.ariaCurrent = keyOf(rule) === keyOf(this.chosen?.rule ?? this.shown.rules[0]) ? "true" : null;
+    byId("one-each").hidden = this.drawn.sort !== OVERVIEW || !this.best.total;
   }
 
   // A chosen rule stays when it leaves the table; the source may know what became of it.
   async drawDetail() {
-    const key = this.chosen && keyOf(this.chosen.rule);
-    const [listed] = [this.shown, this.best].flatMap(({ rules, baskets }) => (
-      rules.filter((rule) => !key || keyOf(rule) === key).map((rule) => ({ rule, baskets }))));
-    if (key && listed) this.chosen = listed;
-    const detailed = this.detailed = this.chosen ?? listed;
-    showDetail(detailed?.rule, detailed?.baskets);
-    const now = await this.source.follow?.(detailed?.rule, { isListed: Boolean(listed) });
-    if (now && !listed && detailed === this.detailed && detailed === this.chosen) {
-      this.chosen = { rule: { ...detailed.rule, ...now }, baskets: now.baskets };
-      showDetail(this.chosen.rule, now.baskets);
+    const key = place.get("rule");
+    const isChosen = (rule) => !key || JSON.stringify(SIDES.map((side) => rule[side])) === key;
+    const [listed] = [this.shown, this.best].flatMap((answer) => answer.rules.filter(isChosen).map((rule) => ({ rule, answer })));
+    const known = this.chosen && isChosen(this.chosen.rule) ? this.chosen : null;
+    const detailed = this.chosen = key && (listed ?? known ?? await this.lookUp(key)) || null;
+    if (key !== place.get("rule")) return;
+    const { rule, answer } = detailed ?? listed ?? {};
+    showDetail(rule, answer, key ? "The rule of this link is not among these." : "Choose a rule to see what stands behind it.");
+    const now = await this.source.follow?.(rule, { isListed: Boolean(listed) });
+    if (now && !listed && detailed === this.chosen) {
+      this.chosen = { rule: { ...rule, revenue: null, ...now }, answer: { ...answer, baskets: now.baskets } };
+      showDetail(this.chosen.rule, this.chosen.answer);
     }
   }
 
-  async download() {
-    const file = await this.source.csv({ ...this.query, sort: this.query.sort === OVERVIEW ? "lift" : this.query.sort });
-    if (!file) return;
-    const link = element("a", { href: URL.createObjectURL(file), download: "rules.csv" });
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  async lookUp(key) {
+    try {
+      const [antecedent, consequent] = JSON.parse(key);
+      const where = [`length<=${antecedent.length + consequent.length}`];
+      const answer = await this.source.rules({ antecedent, consequent, where, show: this.drawn.show, limit: 1, offset: 0 });
+      return answer?.total && { rule: answer.rules[0], answer };
+    } catch {
+      return null;
+    }
   }
-}
-
-function blankRow() {
-  const figures = ["minor", "minor", "", ""].map((className) => element("td", { className }));
-  return element("tr", {}, element("td", {}, element("button", {})), ...figures);
 }

@@ -3,12 +3,10 @@
 
 const items = {
   names: new Map(),
-  hasCatalogue: false,
 
   nameOf: (item) => items.names.get(item) ?? item,
 
   learn(rules) {
-    this.hasCatalogue ||= Boolean(rules[0]?.antecedent_names);
     for (const rule of rules) {
       for (const side of SIDES) rule[side].forEach((item, at) => this.names.set(item, namesOf(rule, side)[at]));
     }
@@ -16,16 +14,16 @@ const items = {
 
   // Updates and links carry only ids.
   async lookUp(ids) {
-    const unknown = this.hasCatalogue ? [...new Set(ids)].filter((item) => !this.names.has(item)) : [];
-    await Promise.all(unknown.map(async (item) => {
-      const answer = await daemon.json("itemsets", { item, limit: 1 });
-      const [found] = answer?.itemsets ?? [];
-      if (answer) this.names.set(item, found?.item_names[found.items.indexOf(item)] ?? item);
+    await Promise.all([...new Set(ids)].filter((item) => !this.names.has(item)).map(async (item) => {
+      if (await items.find(item, { isWhole: true })) this.names.set(item, this.nameOf(item));
     }));
   },
 
-  async like(typed) {
-    this.learn((await daemon.json("rules", { search: typed, sort: "count", limit: 100 }))?.rules ?? []);
-    return [...this.names].filter((pair) => pair.some((text) => text.toLowerCase().includes(typed.toLowerCase())));
+  // Looking beyond the frequent items makes the daemon count all pairs, so that is the second try.
+  async find(search, { isWhole = false } = {}) {
+    let found = await daemon.json("items", { search });
+    if (found && isWhole && !wholeMatch(found.items, search)) found = await daemon.json("items", { search, rare: true });
+    for (const { item, name } of found?.items ?? []) items.names.set(item, name);
+    return found;
   },
 };

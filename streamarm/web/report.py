@@ -9,14 +9,12 @@ from os import PathLike
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from streamarm.errors import InputError
-from streamarm.rules.overview import in_turns, one_for_each_set
+from streamarm.rules.query import Query
 from streamarm.rules.ruleset import Rules
 from streamarm.web import POLICY, SHARED_SCRIPTS, path_of
-
-MAX_RULES = 20_000
+from streamarm.web.report_contents import contents_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,24 +37,13 @@ class Report:
         )
 
 
-def report(rules: Rules, title: str = "Rules") -> Report:
-    """A searchable table of the rules, with their pictures."""
+def report(rules: Rules, title: str = "Rules", query: Query | None = None) -> Report:
+    """A searchable table of the rules, with their pictures. `query` is the one that chose them, if any did."""
     if not isinstance(rules, Rules):
         raise InputError("a report is of rules, such as those of streamarm.mine")
-    best = rules.best_first("leverage", MAX_RULES).with_measures("leverage", "adjusted_p")
-    best = best.with_measures("redundant") if hasattr(rules.sets, "trie") else best
-    # The page lists the first rule of each set that its filters leave.
-    listed, ranked = in_turns(one_for_each_set(best)).which, best.best_first("evidence").which
-    best = best.with_rows(np.concatenate((listed, ranked[~np.isin(ranked, listed)])))
-    data = {
-        "title": title.encode(errors="replace").decode(),
-        "baskets": rules.sets.baskets,
-        "min_count": rules.min_count or int(rules.column("count").min(initial=rules.sets.baskets)),
-        "total": len(rules),
-        "rules": best.rows(),
-    }
+    data = {"title": title.encode(errors="replace").decode(), **contents_of(rules, query or Query())}
     # No item's name can end the script that holds it.
-    code = ["const report = " + msgspec.json.encode(data).decode().replace("<", "\\u003c") + ";"]
+    code = ["const report = " + msgspec.json.encode(data, enc_hook=str).decode().replace("<", "\\u003c") + ";"]
     code += [path_of(name).read_text("utf-8") for name in (*SHARED_SCRIPTS, "report.js")]
     hashes = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in code)
     policy = f"{POLICY}; script-src " + " ".join(f"'sha256-{digest}'" for digest in hashes)

@@ -148,11 +148,23 @@ def test_a_report_of_too_many_rules_says_what_it_holds(visit, tmp_path):
     expect(page.locator("#notice")).to_contain_text("holds the 20,000 rules")
     page.get_by_role("button", name="Next").click()
     expect(page.locator("#range")).to_have_text(re.compile("13.24 of 20,000"))
+    rows = exported(page)
+    assert {row["partial"] for row in rows} == {"from 20,000 of 57,002 rules"}
+
+
+def test_a_cut_keeps_the_most_confident_rules(visit, tmp_path):
+    baskets = [*[list("abcdefghij")] * 9, *map(list, "abcdefghij"), ["x", "y"], *[["z"]] * 9]
+    page = visit(report_of(baskets, tmp_path, "--min-count", "1") + "?search=x")
+    expect(rules_on(page)).to_have_text(["x → y"])
 
 
 def test_a_report_of_no_rules_says_so(visit, tmp_path):
     page = visit(report_of([["milk"], ["tea"]], tmp_path))
-    expect(page.locator("#no-rules")).to_have_text("No rule matches. A rule needs 1 basket with all its items.")
+    expect(page.locator("#no-rules")).to_contain_text("Nothing stands out from chance")
+    page = visit(report_of([["milk"], ["tea"]], tmp_path, "--min-count", "1"))
+    expect(page.locator("#no-rules")).to_contain_text("No two items share enough baskets. A rule needs 1 basket")
+    page = visit(report_of([["milk", "tea"], *[["milk"], ["tea"]] * 2], tmp_path, "--min-count", "1"))
+    expect(page.locator("#no-rules")).to_contain_text("no rule reaches a confidence of 50%. Lower --min-confidence")
 
 
 def test_a_notebook_shows_the_report_in_a_frame(visit, tmp_path):
@@ -162,3 +174,81 @@ def test_a_notebook_shows_the_report_in_a_frame(visit, tmp_path):
     expect(frame.locator("#scatter .point")).to_have_count(3)
     frame.get_by_label("Search").fill("gin")
     expect(rules_on(frame)).to_have_text(OVERVIEW[:1])
+
+
+def pick(page, label, name):
+    page.get_by_label(label, exact=True).fill(name)
+    page.keyboard.press("Enter")
+
+
+def test_either_side_is_picked_and_back_undoes_each_step(visit, url):
+    page = visit(f"{url}?significant=false&sort=lift")
+    expect(rules_on(page)).to_have_text(BY_LIFT)
+    expect(page.get_by_label("Significant")).not_to_be_checked()
+    page.get_by_label("Leads to").fill("u")
+    expect(page.locator("datalist option")).to_have_attribute("value", "butter")
+    pick(page, "Leads to", " BUTTER  ")
+    expect(rules_on(page)).to_have_text(["bread → butter"])
+    expect(page).to_have_url(re.compile("consequent=butter"))
+    pick(page, "If bought", "gi")
+    expect(page.locator("#no-side")).to_have_text("No item is called “gi”. Did you mean “gin”?")
+    pick(page, "If bought", "gin")
+    expect(page.locator("#no-rules")).to_have_text("No rule passes “If bought” and “Leads to”.")
+    page.get_by_role("button", name="Drop “Leads to” (1 rule)").click()
+    expect(rules_on(page)).to_have_text(["gin → tonic"])
+    for shown in ([], ["bread → butter"], BY_LIFT):
+        page.go_back()
+        expect(rules_on(page)).to_have_text(shown)
+
+    rules_on(page).last.click()
+    page.goto(f"{page.url}&search=gin")
+    expect(rules_on(page)).to_have_text(BY_LIFT[:2])
+    expect(page.locator("#detail-title")).to_have_text("bread → butter")
+    page.goto(f"{url}?antecedent=caviar")
+    expect(page.locator("#no-rules")).to_contain_text("“caviar” is in no rule")
+
+
+@pytest.mark.parametrize("kind", ["live", "report"])
+def test_the_graph_has_each_pairs_own_lift_and_whole_names(start_daemon, visit, tmp_path, kind):
+    """Soda has nothing to do with the meat, except where there are buns."""
+    meat, buns, soda = (f"ALARM CLOCK BAKELIKE  {colour} " for colour in ("RED", "GREEN", "IVORY"))
+    baskets = [[meat, buns, soda], [meat], [meat], [meat, soda], [soda], [soda], [buns], ["tea"]] * 5
+    flags = (*GIVEN, "--min-confidence", "90%")
+    if kind == "live":
+        (daemon := start_daemon(*flags)).post(baskets)
+    page = visit(daemon.url if kind == "live" else report_of(baskets, tmp_path, *flags), width=390)
+    expect(rules_on(page)).to_have_count(1)
+    expect(page.locator("#scatter .point")).to_have_count(1)
+    assert page.evaluate("byId('graph').layout.shapes?.length ?? 0") == 0
+    for axis in ("xaxis", "yaxis"):
+        low, high = page.evaluate(f"byId('scatter').layout.{axis}.range")
+        assert 0 <= low < high <= 1
+    assert page.evaluate("name => wrapped(name, 14)", buns) == "ALARM CLOCK<br>BAKELIKE GREEN"
+    pick(page, "Leads to", " ".join(meat.split()))
+    expect(page.get_by_role("button", name=re.compile("^Remove"))).to_have_count(1)
+    expect(rules_on(page)).to_have_count(1)
+
+
+def test_a_phone_shows_and_sorts_by_every_figure_and_keeps_its_place(visit, tmp_path):
+    page = visit(report_of([list("abcd"), ["z"]], tmp_path, "--min-count", "1") + "?sort=lift", width=390)
+    page.set_viewport_size({"width": 390, "height": 500})
+    for name in ("Baskets", "Support"):
+        page.get_by_role("button", name=name).click()
+    expect(page.locator("#rows tr").first.locator("td:visible")).to_have_count(5)
+    for first in (13, 25, 37, 49):
+        page.get_by_role("button", name="Next").click()
+        expect(page.locator("#range")).to_contain_text(str(first))
+        expect(rules_on(page).first).to_be_in_viewport()
+    expect(page.get_by_role("button", name="Next")).to_be_disabled()
+    expect(page.get_by_role("button", name="Next")).to_be_focused()
+
+
+def test_printing_from_dark_mode(visit, tmp_path):
+    page = visit(report_of([list("abcd"), ["z"]], tmp_path, "--min-count", "1") + "?sort=lift", color_scheme="dark")
+    expect(page.locator("#graph .textpoint")).to_have_count(4)
+    page.set_viewport_size({"width": 718, "height": 1000})
+    page.emulate_media(media="print")
+    expect(rules_on(page)).to_have_count(50)
+    expect(page.locator("#graph .textpoint text").first).to_have_css("fill", "rgb(27, 34, 48)")
+    expect(page.locator("button:visible:not(table button)")).to_have_count(0)
+    page.wait_for_function("() => byId('scatter').querySelector('svg').getBoundingClientRect().right <= 718")

@@ -84,7 +84,7 @@ def test_real_answers_have_exactly_the_described_fields(daemon, description):
             assert answer.status_code == 200, answer.text
             jsonschema.validate(answer.json(), content["schema"] | {"components": closed})
             checked += 1
-    assert checked == 18
+    assert checked == 19
 
 
 def test_only_what_holds_no_data_is_open_without_the_token(daemon, description):

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, NotRequired, TypeVar, cast
 import msgspec
 from aiohttp import web
 
+from streamarm.errors import InputError
 from streamarm.files.writing import csv_chunks
 from streamarm.publish.updates import document
 from streamarm.publish.version import Version
@@ -18,6 +19,7 @@ from streamarm.roles.http.responses import hang_up
 from streamarm.rules.chosen import MOST_LISTED, Chosen
 from streamarm.rules.itemsets import Itemset, Itemsets
 from streamarm.rules.overview import OVERVIEW
+from streamarm.rules.pair_lifts import PairLift, pair_lifts
 from streamarm.rules.query import Natural, Query, Texts, unknown_items
 from streamarm.rules.rule_table import Rule
 from streamarm.rules.ruleset import Rules
@@ -61,6 +63,7 @@ class Selection(Query, frozen=True):
 class RulesQuery(Selection, frozen=True):
     limit: Natural = 100
     format: Literal["json", "csv"] = "json"
+    pairs: bool = False
 
 
 class ItemsetsQuery(Read, frozen=True):
@@ -76,6 +79,7 @@ class ItemsetsQuery(Read, frozen=True):
 class RulePage(Header):
     total: int
     unknown: NotRequired[dict[str, str | None]]
+    pairs: NotRequired[list[PairLift]]
     rules: list[Rule]
 
 
@@ -102,6 +106,8 @@ async def get_rules(
     views: Views, request: web.Request, query: RulesQuery
 ) -> Annotated[web.StreamResponse, RulePage, "text/csv"]:
     """Query rules."""
+    if query.pairs and not 0 < query.limit <= ROWS_ON_THE_LOOP:
+        raise InputError(f"pairs needs a limit of at most {ROWS_ON_THE_LOOP}")
     version = await latest(views, query)
     needs = (
         None if query.sort == OVERVIEW and _size(version) > RULES_OVERVIEWED_LIGHTLY else (query.show, query.needs())
@@ -140,6 +146,8 @@ async def _page(
         asked, known = query.items if isinstance(query, Query) else query.item, chosen.empty.sets.items_by_text
         if unknown := unknown_items(asked, known, views.catalogue):
             header["unknown"] = unknown
+        if isinstance(query, RulesQuery) and query.pairs:
+            header["pairs"] = pair_lifts(chosen.table())
         return document(header, {"rules" if isinstance(query, RulesQuery) else "itemsets": chosen})
 
     if min(query.limit or _size(version), _size(version)) > ROWS_ON_THE_LOOP:

@@ -119,6 +119,8 @@ class Members:
         self._publishers[member], result = publisher, publisher.result
         if member in self.due or result is None:
             result = engine.result_of(member, result, publisher.allowance.fits)
+            arrived = int((engine.window.positions_of(member) >= publisher.position).sum())
+            publisher.status["arrivals"] = publisher.status.get("arrivals", 0) + arrived
         publisher.publish(Version.of(engine, result, publisher.number + 1, self._log.id, name), engine)
         self.due.pop(member, None)
         if result.rules.sets.baskets:

@@ -1,4 +1,4 @@
-"""The two answers that exist for the page: a rule's history, and the news."""
+"""The answers that exist for pages: a rule's history, the news, items and the lifts of pairs."""
 
 from tests.support.servers import eventually
 
@@ -40,3 +40,30 @@ def test_news_holds_the_best_rules_that_came_and_went_and_how_many_did(start_dae
     assert (kind, news["added_total"], news["removed_total"], len(news["added"])) == ("delta", 50, 2, 20)
     assert [rule["lift"] for rule in news["added"]] == [rule["lift"] for rule in daemon.get("rules", limit=20)["rules"]]
     assert "changed" not in news
+
+
+def test_items_are_found_as_they_read_and_long_rules_bring_their_pairs(start_daemon, tmp_path):
+    (tmp_path / "products.csv").write_text("sku,name,price\ng1,Dry  Gin,20\ng2,Gin,15\ng3,Sloe Gin,25\n")
+    daemon = start_daemon("--min-count", "2", "--catalogue", "products.csv", "--split-by", "store")
+    baskets = [*[["g1", "ice", "tonic"]] * 2, *[["g1", "g2"]] * 2, ["ice", "ginger"], ["tonic"]]
+    daemon.post([{"items": items, "attrs": {"store": f"s{at % 3 // 2}"}} for at, items in enumerate(baskets)])
+
+    def found(search, **query):
+        return [(each["item"], each["count"]) for each in daemon.get("items", search=search, **query)["items"]]
+
+    assert found("GIN") == [("g2", 2), ("g1", 4)]
+    assert found("gin", rare=True) == [("g2", 2), ("g1", 4), ("ginger", 1), ("g3", 0)]
+    assert daemon.get("items", search="dry gin ")["items"] == [
+        {"item": "g1", "name": "Dry  Gin", "count": 4, "price": 20}
+    ]
+    assert daemon.get("items", search="tonik")["nearest"]["item"] == "tonic"
+    assert daemon.get("rules", search="dry gin")["total"] == daemon.get("rules", item="g1")["total"] > 0
+
+    answer = daemon.get("rules", antecedent=["ice", "tonic"], pairs=True)
+    assert sorted(answer["pairs"]) == [["ice", "g1", 1], ["tonic", "g1", 1]]
+    assert answer["rules"][0]["lift"] == 1.5
+    assert daemon.http.get("/v1/rules", params={"pairs": True, "limit": 0}).status_code == 400
+
+    assert daemon.get("status", view="default/s1")["arrivals"] == 2
+    daemon.post([{"items": ["ice"], "attrs": {"store": store}} for store in ("s0", "s0", "s1")])
+    assert daemon.get("status", view="default/s1")["arrivals"] == 3
