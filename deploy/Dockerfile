@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t streamarm .
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim
 
 RUN useradd --uid 10001 --create-home streamarm
 WORKDIR /app

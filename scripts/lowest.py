@@ -8,5 +8,5 @@ from pathlib import Path
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
 for requirement in (*project["dependencies"], *extras["frames"], *extras["registry"]):
-    if floor := re.match(r"([\w-]+)(?:\[.*])?>=([\d.]+)", requirement):
+    if floor := re.match(r"([\w-]+)(?:\[.*])?>=([\w.]+)", requirement):
         print(f"{floor[1]}=={floor[2]}")
