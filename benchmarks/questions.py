@@ -13,6 +13,7 @@ import numpy as np
 import streamarm
 from benchmarks.measure import Row, best_of, duration, in_turns, spread, timed, times
 from tests.support import data
+from tests.support.sequences import holds
 
 WINDOW, SLIDE = 8000, 80
 
@@ -97,12 +98,6 @@ def batch():
         )
 
 
-def customers_with(pattern, customers):
-    return sum(
-        all(any(set(items) <= set(basket) for basket in rest) for items in pattern) for rest in map(iter, customers)
-    )
-
-
 def sequences():
     """SPMF's time is the one that it reports, which leaves out starting Java."""
     numbers, by_customer = {}, defaultdict(list)
@@ -133,6 +128,9 @@ def sequences():
             theirs, name, patterns = min(spmf(name, count) for name in ("PrefixSpan", "CM-SPADE"))
             # CM-SPADE reports a few patterns that are not frequent, so plain counting settles each difference.
             own = {row.sequence for row in found}
-            assert all((pattern in own) == (customers_with(pattern, customers) >= count) for pattern in own ^ patterns)
+            assert all(
+                (pattern in own) == (sum(holds(each, pattern) for each in customers) >= count)
+                for pattern in own ^ patterns
+            )
             what = f"{len(found):,} sequences of online_retail's {len(customers):,} customers, at {percent}%"
             yield Row(what, duration(ours), f"{name} {duration(theirs)}", times(theirs / ours), "10x")

@@ -1,10 +1,11 @@
 """Money. Inside, it is a whole number of ten-thousandths, so that sums are exact."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from streamarm.arrays import Floats, Int64s
+lazy import numpy as np
+
+lazy from streamarm.arrays import Floats, Int64s
 
 SCALE = 10_000
 MAX_AMOUNT = 10**10
@@ -16,21 +17,19 @@ REVENUE, MARGIN = MONEY_MEASURES = ("revenue", "margin")
 Costs = Mapping[str, float]
 
 
-def units_of(amounts: "Floats | Iterable[Any]") -> "Int64s":
+def units_of(amounts: Floats | Iterable[Any]) -> Int64s:
     """From numbers or decimal strings. None and NaN are NO_AMOUNT."""
-    import numpy as np
 
     scaled = np.rint(np.asarray(amounts, np.float64) * SCALE)
     return np.where(np.isnan(scaled), NO_AMOUNT, scaled).astype(np.int64)
 
 
-def amounts_of(units: "Int64s") -> "Floats":
-    import numpy as np
+def amounts_of(units: Int64s) -> Floats:
 
     return np.where(units == NO_AMOUNT, np.nan, units / SCALE)
 
 
-def with_nulls(amounts: "Floats") -> list[float | None]:
+def with_nulls(amounts: Floats) -> list[float | None]:
     return [None if amount != amount else amount for amount in amounts.tolist()]
 
 

@@ -24,7 +24,7 @@ def share(name: str, value: Share) -> Fraction:
         if len(written.lower().partition("e")[2]) > 4:
             raise ValueError
         parsed = Fraction(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         parsed = None
     if parsed is None or not 0 <= parsed <= 1:
         raise InputError(f"{name} must be a share from 0 to 1, such as 0.01 or 1%, not {written!r}")

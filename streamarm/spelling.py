@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping
 
+lazy from rapidfuzz import fuzz, process, utils
+
 LEAST_LIKENESS = 60
 
 
 def nearest(text: str, names: Collection[str] | Mapping[str, str]) -> str | None:
     """A mapping gives each name another spelling, by which it is found."""
-    from rapidfuzz import fuzz, process, utils
 
     found = process.extractOne(
         text, names, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=LEAST_LIKENESS

@@ -32,7 +32,7 @@ def lines(rows: Sequence[Json]) -> Iterator[str]:
     cells = _cells(rows)
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for *numbers, text in cells:
-        yield "  ".join([*map(str.rjust, numbers, widths), text])
+        yield "  ".join([*map(str.rjust, numbers, widths, strict=False), text])
 
 
 def html(caption: str, rows: Sequence[Json]) -> str:

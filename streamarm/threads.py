@@ -5,12 +5,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any
 
 
-def in_background(work: Callable[[], Value]) -> Future[Value]:
+def in_background[Value](work: Callable[[], Value]) -> Future[Value]:
     """Unlike an executor's, this thread cannot hold up the exit: a kernel that is running cannot be interrupted."""
     future: Future[Value] = Future()
     future.set_running_or_notify_cancel()
@@ -25,7 +23,7 @@ def in_background(work: Callable[[], Value]) -> Future[Value]:
     return future
 
 
-def one_ahead(work: Callable[[Any], Value], arguments: Sequence[Any]) -> Iterator[Value]:
+def one_ahead[Value](work: Callable[[Any], Value], arguments: Sequence[Any]) -> Iterator[Value]:
     """Like `map`, but each value is made on another thread while the caller uses the one before."""
     value = work(arguments[0])
     with ThreadPoolExecutor(1) as pool:

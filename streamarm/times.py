@@ -36,7 +36,7 @@ class Span:
     size: int
 
     @classmethod
-    def parse(cls, name: str, value: Any) -> "Span":
+    def parse(cls, name: str, value: Any) -> Span:
         text = str(value).strip()
         if text.lower() == "all":
             return cls("baskets", ENDLESS)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
+lazy import humanfriendly
 
 from streamarm.batch import advice, thresholds
 from streamarm.batch.loading import load, spooled
@@ -35,7 +36,9 @@ MAX_MISSING = 10
 log = logging.getLogger(__name__)
 
 
-def mine(baskets: Any, min_support: Share | None = None, min_confidence: Share | None = None, **options: Any) -> Rules:
+def mine[AnyRules: RuleTable](
+    baskets: Any, min_support: Share | None = None, min_confidence: Share | None = None, **options: Any
+) -> Rules:
     """Strong rules. `baskets` is an iterable of iterables or of events, an Arrow list array, a frame or a path.
 
     >>> [rule.antecedent for rule in mine([["tea", "jam"], ["tea"]], min_confidence=1)]
@@ -58,7 +61,7 @@ def mine_each(baskets: Any, split_by: str, *, kind: str | None = None, **options
     }
 
 
-def _only(request: "Request", baskets: Any) -> Table[Any]:
+def _only(request: Request, baskets: Any) -> Table[Any]:
     if request.view.split_by:
         raise InputError("split_by gives several results; call mine_each")
     return request.answers(baskets)[0].table
@@ -192,7 +195,6 @@ class Request:
 def _bytes(size: Any) -> int:
     if isinstance(size, int) and size > 0:
         return size
-    import humanfriendly
 
     try:
         return max(int(humanfriendly.parse_size(str(size), binary=True)), 1)

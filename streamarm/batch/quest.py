@@ -25,7 +25,7 @@ class Quest:
     seed: int = 0
 
     @classmethod
-    def named(cls, name: str, *, drift: float = 0, seed: int = 0) -> "Quest":
+    def named(cls, name: str, *, drift: float = 0, seed: int = 0) -> Quest:
         """`T10I4D100K`, optionally with `N` items and `L` patterns."""
         count = r"(\d{1,9}[KM]?)"
         match = re.fullmatch(rf"T(\d{{1,3}})\.?I(\d\d?)\.?D{count}(?:\.?N{count})?(?:\.?L{count})?", name.upper())

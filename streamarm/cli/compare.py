@@ -9,6 +9,9 @@ from streamarm.cli.groups import filter_options, reading_options, view_options, 
 from streamarm.cli.output import check_targets, format_of, limit_of, result_options, tell, write_rows, written
 from streamarm.rules.thresholds import as_flags
 from streamarm.views.spec import BatchSpec
+lazy from streamarm.batch import comparison
+lazy from streamarm.cli.progress import progress
+lazy from streamarm.rules.query import Query
 
 FORMATS = ("table", "jsonl", "csv", "parquet")
 
@@ -30,9 +33,6 @@ def compare(file: Path, significant: float, output: str | None, target: Path | N
     FILE is read as by `mine`. A change is in `association` if how the items go together differs, and in `volume` if
     only how much they sell does.
     """
-    from streamarm.batch import comparison
-    from streamarm.cli.progress import progress
-    from streamarm.rules.query import Query
 
     output = format_of(output, target, FORMATS)
     check_targets(output, file, target)

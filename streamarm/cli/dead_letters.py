@@ -51,14 +51,14 @@ def dead_letters(ids: tuple[str, ...], url: str, to: str | None, action: str | N
     click.echo(counted(len(letters), "dead letter") + (" deleted" if action else ""), err=True)
 
 
-def _all(client: "Client") -> Iterator[Json]:
+def _all(client: Client) -> Iterator[Json]:
     after = "0-0"
     while page := client.get(_PATH, after=after, limit=1000)["dead_letters"]:
         yield from page
         after = page[-1]["id"]
 
 
-def _resubmit(client: "Client", ingest: "Client", letter: Json, is_named: bool) -> bool:
+def _resubmit(client: Client, ingest: Client, letter: Json, is_named: bool) -> bool:
     """An event that is rejected again becomes a new letter, with the new cause."""
     is_conflict = letter["source"] == "miner"
     if not letter["is_whole"] or letter.get("data") == "" or (is_conflict and not is_named):

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from itertools import count, cycle
 from pathlib import Path
+lazy import asyncio
 
 import click
 
@@ -15,6 +16,7 @@ from streamarm.cli.options import DEFAULT_ADDRESS, no_config, setting
 from streamarm.cli.query import connect
 from streamarm.cli.run import run, serve
 from streamarm.threads import in_background
+lazy from streamarm.subscribing.subscription import subscribe
 
 WINDOW = 2000
 BASKETS_PER_TICK = 50
@@ -45,7 +47,6 @@ def demo(listen: str, to: str | None, seconds: float | None) -> None:
         return
 
     async def companion(url: str) -> None:
-        import asyncio
 
         await asyncio.to_thread(lambda: connect(url).get("/v1/status", wait=True))
         click.echo(f"\nA simulated shop, with made-up products. Its rules cover the last {WINDOW:,} baskets.")
@@ -82,7 +83,6 @@ def _trade(url: str, seconds: float | None) -> None:
 
 
 def _narrate(url: str) -> None:
-    from streamarm.subscribing.subscription import subscribe
 
     for update in subscribe(url):
         for line in display.update_lines(update):

@@ -1,28 +1,25 @@
 """Rules and updates as text for a terminal."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import msgspec
 
 from streamarm.rules.thresholds import as_flags
 from streamarm.tabulating import Json, counted, items_text, printable
-
-if TYPE_CHECKING:
-    from streamarm.rules.table import Table
-    from streamarm.subscribing.replica import Update
-
+lazy from streamarm.rules.table import Table
+lazy from streamarm.subscribing.replica import Update
 
 CHANGES_SHOWN = 12
 ONE_FOR_EACH_SET = ", one for each set of items (--sort lift lists all)"
 
 
 def json(value: Any) -> str:
-    import msgspec
 
     return msgspec.json.encode(value).decode()
 
 
-def as_json(rows: "Table[Any]") -> list[Json]:
-    import msgspec
+def as_json(rows: Table[Any]) -> list[Json]:
 
     return list(msgspec.to_builtins(rows.rows()))
 
@@ -45,7 +42,7 @@ def flags(header: Json) -> str:
     return as_flags(header["min_count"], header["min_confidence"], header["max_length"])
 
 
-def update_lines(update: "Update") -> Iterator[str]:
+def update_lines(update: Update) -> Iterator[str]:
     """The rules that came and went. A delta that only recounts rules has no lines."""
     is_first = update.type == "snapshot" and len(update.added) == len(update.rules) and not len(update.removed)
     if is_first:
@@ -57,7 +54,7 @@ def update_lines(update: "Update") -> Iterator[str]:
         yield from _changes("-", update.removed)
 
 
-def _changes(sign: str, rules: "Table[Any]") -> Iterator[str]:
+def _changes(sign: str, rules: Table[Any]) -> Iterator[str]:
     for rule in as_json(rules.best_first("evidence", CHANGES_SHOWN)):
         yield f"  {sign} {items_text(rule)}  (confidence {rule['confidence']:.0%}, lift {rule['lift']:.1f})"
     if len(rules) > CHANGES_SHOWN:

@@ -9,6 +9,8 @@ from streamarm.cli import display
 from streamarm.cli.groups import output_format, reading_options, view_options, with_feed
 from streamarm.cli.output import tell
 from streamarm.views.spec import BatchSpec
+lazy from streamarm.batch import evaluation
+lazy from streamarm.cli.progress import progress
 
 
 @click.command()
@@ -26,8 +28,6 @@ def evaluate(file: Path, output: str, **options: Any) -> None:
 
     They learn from its earlier baskets. One item of each later basket is hidden, and a hit is an offer of it.
     """
-    from streamarm.batch import evaluation
-    from streamarm.cli.progress import progress
 
     with progress() as show:
         show("evaluating", None)

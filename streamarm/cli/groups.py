@@ -7,13 +7,17 @@ from typing import Any
 
 import click
 
-from streamarm.cli.options import Command, Config, config_option, setting, together
+from streamarm.cli.options import Config, config_option, setting, together
 from streamarm.files.reading import LAYOUTS
 from streamarm.store.keys import DEFAULT_PREFIX
 from streamarm.views.spec import ViewSpec
+lazy from streamarm.events.feeds.feed import Feed
+lazy from streamarm.events.feeds.mapping import mapping_of
 
 
-def view_options(option: Callable[..., Any], kind: type[ViewSpec], *left_out: str) -> Callable[[Command], Command]:
+def view_options[Command: Callable[..., Any]](
+    option: Callable[..., Any], kind: type[ViewSpec], *left_out: str
+) -> Callable[[Command], Command]:
     """A flag for each setting. One that is not given stays empty, so the default is the specification's alone."""
     defaults = vars(kind()) | {
         "min_support": "chosen from the data, unless --min-count is given",
@@ -89,7 +93,7 @@ query_options: Callable[[Any], Any] = together(
 )
 
 
-def output_format(*choices: str) -> Callable[[Command], Command]:
+def output_format[Command: Callable[..., Any]](*choices: str) -> Callable[[Command], Command]:
     return click.option("--format", "output", type=click.Choice(choices, False), default=choices[0])
 
 
@@ -97,8 +101,5 @@ def with_feed(options: dict[str, Any]) -> dict[str, Any]:
     """The options, with the named feed in place of its name and the file."""
     config: Config = options.pop("config")
     if name := options.get("feed"):
-        from streamarm.events.feeds.feed import Feed
-        from streamarm.events.feeds.mapping import mapping_of
-
         options["feed"] = Feed(name, mapping_of(name, config.feeds))
     return options

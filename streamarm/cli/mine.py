@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import click
+lazy from msgspec.structs import replace
 
 from streamarm import tabulating
 from streamarm.cli import display
@@ -15,11 +16,13 @@ from streamarm.cli.output import check_targets, format_of, limit_of, result_opti
 from streamarm.errors import InputError
 from streamarm.mining.registry import ALGORITHMS
 from streamarm.views.spec import BatchSpec
-
-if TYPE_CHECKING:
-    from streamarm.batch.api import Answer
-    from streamarm.rules.query import Query
-    from streamarm.rules.table import Table
+lazy from streamarm.batch.api import Answer, Request
+lazy from streamarm.batch.quest import Quest
+lazy from streamarm.cli.progress import progress
+lazy from streamarm.rules.overview import OVERVIEW, one_for_each_set
+lazy from streamarm.rules.query import Query
+lazy from streamarm.rules.table import Table
+lazy from streamarm.web.report import report as report_of
 
 FORMATS = ("table", "jsonl", "csv", "parquet", "pmml")
 
@@ -55,9 +58,6 @@ def mine(
 
     FILE may hold a basket a line, line items, a one-hot table or JSON events; as CSV, xlsx or Parquet, or gzipped.
     """
-    from streamarm.batch.api import Request
-    from streamarm.cli.progress import progress
-    from streamarm.rules.query import Query
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("streamarm.mining.kernel").setLevel(logging.INFO)
@@ -87,13 +87,11 @@ def mine(
     if answers and answers[0].member is not None:
         tell(*_summary_of_split(answers, totals, options["split_by"]))
     if report:
-        from streamarm.web.report import report as report_of
-
         with written(report) as out:
             out.write(report_of(matches, file.name, query).page)
 
 
-def _check(query: "Query", kind: str | None, output: str, options: dict[str, Any], report: Path | None) -> None:
+def _check(query: Query, kind: str | None, output: str, options: dict[str, Any], report: Path | None) -> None:
     of_itemsets = type(query)(item=query.item, measures=query.measures, sort=query.sort, limit=query.limit)
     if kind and (query != of_itemsets or options["show"] != "strong" or report):
         raise InputError("of the filters, --itemsets takes only --item; and it has no --report")
@@ -101,11 +99,8 @@ def _check(query: "Query", kind: str | None, output: str, options: dict[str, Any
         raise InputError("--split-by writes a table or jsonl; for another format, choose one value with --filter")
 
 
-def _selected(table: Any, query: "Query", show: str, is_top: bool, is_overview: bool) -> tuple[Any, Any, Any]:
+def _selected(table: Any, query: Query, show: str, is_top: bool, is_overview: bool) -> tuple[Any, Any, Any]:
     """The matches, those of them that the order lists, and those within the limit."""
-    from msgspec.structs import replace
-
-    from streamarm.rules.overview import OVERVIEW, one_for_each_set
 
     sort = OVERVIEW if is_overview else query.sort or ("count" if is_top or "items" in table.sides else None)
     if "items" in table.sides:
@@ -115,7 +110,7 @@ def _selected(table: Any, query: "Query", show: str, is_top: bool, is_overview: 
     return matches, listed, replace(query, sort=sort).page(listed, show)
 
 
-def _write_member(answer: "Answer", table: "Table[Any]", summary: str, output: str, out: IO[bytes]) -> None:
+def _write_member(answer: Answer, table: Table[Any], summary: str, output: str, out: IO[bytes]) -> None:
     if output == "table":
         heading = "; ".join((f"{answer.member}: {summary}", *answer.notes))
         out.write(f"\n{tabulating.printable(heading)}\n".encode())
@@ -125,21 +120,21 @@ def _write_member(answer: "Answer", table: "Table[Any]", summary: str, output: s
         out.writelines(f"{display.json({'member': answer.member, **row})}\n".encode() for row in display.as_json(chunk))
 
 
-def _explain(table: "Table[Any]") -> None:
+def _explain(table: Table[Any]) -> None:
     click.echo(f"{'pass':<26}{'candidates':>14}{'survivors':>12}{'scans':>8}{'seconds':>10}", err=True)
     for name, candidates, survivors, scans, seconds in table.passes:
         counted = "-" if candidates is None else f"{candidates:,}"
         click.echo(f"{name:<26}{counted:>14}{survivors:>12,}{scans:>8.2f}{seconds:>10.3f}", err=True)
 
 
-def _summary(matches: "Table[Any]", listed: int, shown: int) -> str:
+def _summary(matches: Table[Any], listed: int, shown: int) -> str:
     summary = f"{matches.summary()}, at a count of {matches.min_count:,} or more"
     if listed < len(matches):
         return f"the best {shown:,} of {listed:,} sets of items, in {summary}; see --limit and --sort"
     return f"the best {shown:,} of {summary}; see --limit" if shown < len(matches) else summary
 
 
-def _summary_of_split(answers: list["Answer"], totals: list[int], attr: str) -> Iterator[str]:
+def _summary_of_split(answers: list[Answer], totals: list[int], attr: str) -> Iterator[str]:
     first, counted = answers[0].table, tabulating.counted
     baskets = counted(sum(answer.table.sets.baskets for answer in answers), first.unit)
     yield f"{counted(sum(totals), first.noun)} from {baskets}, for {counted(len(answers), 'value')} of {attr}"
@@ -162,7 +157,6 @@ def generate(workload: str, seed: int, drift: float, output: str, target: Path |
 
     T is the mean basket, I the mean pattern and D the baskets; N items (1000) and L patterns (2000) may follow.
     """
-    from streamarm.batch.quest import Quest
 
     baskets = Quest.named(workload, drift=drift, seed=seed).generate()
     with written(target) as out:

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import click
 
@@ -17,7 +17,6 @@ DEFAULT_ADDRESS = "127.0.0.1:8080"
 DEFAULT_CONFIG = Path("streamarm.toml")
 _PATHS = ("taxonomy", "catalogue")
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 Tables = dict[str, dict[str, Any]]
 
 
@@ -28,18 +27,18 @@ class Config(NamedTuple):
     feeds: Tables
     digests: Tables
     flags: dict[str, Any]
-    again: Callable[[], "Config"]
+    again: Callable[[], Config]
 
 
 def no_config() -> Config:
     return Config({}, {}, {}, {}, no_config)
 
 
-def setting(flag: str, **attributes: Any) -> Callable[[Command], Command]:
+def setting[Command: Callable[..., Any]](flag: str, **attributes: Any) -> Callable[[Command], Command]:
     return click.option(flag, envvar="STREAMARM_" + flag.removeprefix("--").replace("-", "_").upper(), **attributes)
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together[Command: Callable[..., Any]](*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -62,7 +61,7 @@ class Interval(click.ParamType):
         return microseconds / SECOND_US
 
 
-def config_option(*, sets_defaults: bool) -> Callable[[Command], Command]:
+def config_option[Command: Callable[..., Any]](*, sets_defaults: bool) -> Callable[[Command], Command]:
     """Only the daemon takes its settings from the file. The other commands look there for feeds."""
 
     def load(context: click.Context, _parameter: click.Parameter, path: Path | None) -> Config:

@@ -7,16 +7,15 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import click
 
 from streamarm import tabulating
 from streamarm.cli.options import together
 from streamarm.errors import InputError
-
-if TYPE_CHECKING:
-    from streamarm.rules.table import Table
+lazy from streamarm.files.writing import WRITERS
+lazy from streamarm.rules.table import Table
 
 ROWS_ON_A_TERMINAL = 50
 
@@ -76,8 +75,7 @@ def check_targets(output: str, file: Path, *targets: Path | None) -> None:
         raise InputError(f"that would overwrite {file}, which is being read")
 
 
-def write_rows(table: "Table[Any]", output: str, out: IO[bytes]) -> None:
-    from streamarm.files.writing import WRITERS
+def write_rows(table: Table[Any], output: str, out: IO[bytes]) -> None:
 
     if output == "table":
         for chunk in table.chunks():

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, float | None], None]]:
@@ -14,9 +17,6 @@ def progress() -> Iterator[Callable[[str, float | None], None]]:
 
         def show(text: str, share: float | None) -> None:
             if not bars and sys.stderr.isatty():
-                from rich.console import Console
-                from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
                 columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
                 bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
                 bars.extend((stack.enter_context(bar), bar.add_task(text, total=None)))

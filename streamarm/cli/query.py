@@ -1,7 +1,7 @@
 """`streamarm rules`, `recommend`, `watch` and `status`."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,9 +10,9 @@ from streamarm.cli import display
 from streamarm.cli.groups import output_format, query_options
 from streamarm.cli.options import DEFAULT_ADDRESS, Command, setting
 from streamarm.spelling import perhaps
-
-if TYPE_CHECKING:
-    from streamarm.cli.client import Client
+lazy from streamarm.cli.client import Client
+lazy from streamarm.rules.catalogue import Catalogue
+lazy from streamarm.subscribing.subscription import subscribe
 
 
 def url_option(command: Command) -> Command:
@@ -23,8 +23,7 @@ def reads_a_view(command: Command) -> Command:
     return url_option(setting("--view", default="default", help="The view to read.")(command))
 
 
-def connect(url: str) -> "Client":
-    from streamarm.cli.client import Client
+def connect(url: str) -> Client:
 
     return Client(url)
 
@@ -89,8 +88,6 @@ def recommend(url: str, output: str, **query: Any) -> None:
 @output_format("text", "jsonl")
 def watch(url: str, output: str, catalogue: Any, **query: Any) -> None:
     """Follow rules as they come and go. The address may also be Redis's or Kafka's."""
-    from streamarm.rules.catalogue import Catalogue
-    from streamarm.subscribing.subscription import subscribe
 
     with suppress(KeyboardInterrupt):
         if catalogue is None and output == "text" and not url.startswith(("redis", "unix", "kafka")):

@@ -1,7 +1,7 @@
 """`streamarm run`."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -13,11 +13,15 @@ from streamarm.settings import known_keys
 from streamarm.times import Span
 from streamarm.tokens import tokens_of_environment
 from streamarm.views.spec import DEFAULT_VIEW, VIEW_SETTINGS, ViewSpec, view_name
-
-if TYPE_CHECKING:
-    from streamarm.kafka.registry import Registry
-    from streamarm.roles.daemon import Companion
-    from streamarm.roles.settings import Settings
+lazy from streamarm.events.feeds.feed import Feed
+lazy from streamarm.events.feeds.mapping import mapping_of
+lazy from streamarm.files.options import catalogue_of, view_of
+lazy from streamarm.kafka.cluster import Cluster, topic_name
+lazy from streamarm.kafka.registry import Registry
+lazy from streamarm.roles import daemon, logs
+lazy from streamarm.roles.daemon import Companion
+lazy from streamarm.roles.digest_settings import Digest
+lazy from streamarm.roles.settings import Mining, Settings
 
 ROLES = ("ingest", "miner", "api")
 
@@ -51,22 +55,14 @@ def run(**options: Any) -> None:
     serve(options)
 
 
-def serve(options: dict[str, Any], companion: "Companion | None" = None) -> None:
+def serve(options: dict[str, Any], companion: Companion | None = None) -> None:
     with suppress(KeyboardInterrupt):
-        from streamarm.roles import daemon, logs
-
         settings = settings_of(options)
         logs.configure(options["log_format"])
         daemon.run(settings, lambda: settings_of(options | {"config": options["config"].again()}), companion)
 
 
-def settings_of(options: dict[str, Any]) -> "Settings":
-    from streamarm.events.feeds.feed import Feed
-    from streamarm.events.feeds.mapping import mapping_of
-    from streamarm.files.options import catalogue_of
-    from streamarm.kafka.cluster import Cluster, topic_name
-    from streamarm.roles.digest_settings import Digest
-    from streamarm.roles.settings import Mining, Settings
+def settings_of(options: dict[str, Any]) -> Settings:
 
     views, config = _views(options), options["config"]
     feeds = {name: Feed(name, mapping_of(name, config.feeds)) for name in (*config.feeds, *options["feed"])}
@@ -118,7 +114,7 @@ def settings_of(options: dict[str, Any]) -> "Settings":
     )
 
 
-def _registry(url: str) -> "Registry":
+def _registry(url: str) -> Registry:
     try:
         from streamarm.kafka.registry import Registry
     except ImportError as error:
@@ -129,7 +125,6 @@ def _registry(url: str) -> "Registry":
 
 
 def _views(options: dict[str, Any]) -> dict[str, ViewSpec]:
-    from streamarm.files.options import view_of
 
     tables, flags = dict(options["config"].views), {key: options[key] for key in VIEW_SETTINGS}
     views = {

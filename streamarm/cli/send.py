@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy from msgspec.structs import replace
 
 from streamarm.cli import display
 from streamarm.cli.groups import reading_options, with_feed
@@ -19,11 +20,15 @@ from streamarm.cli.query import connect
 from streamarm.errors import StreamarmError
 from streamarm.tabulating import Json, counted, printable
 from streamarm.views.spec import DEFAULT_VIEW
-
-if TYPE_CHECKING:
-    from streamarm.cli.client import Client
-    from streamarm.events.event import Event
-    from streamarm.files.records import Record
+lazy from streamarm.cli.batching import batches
+lazy from streamarm.cli.client import Client
+lazy from streamarm.cli.lateness import advice_on_the_window, refuse_what_would_be_late
+lazy from streamarm.events.decoding import from_records
+lazy from streamarm.events.event import Event, Line
+lazy from streamarm.files.contents import contents_of
+lazy from streamarm.files.options import reading_of
+lazy from streamarm.files.records import Record, place_in, records
+lazy from streamarm.times import now_us, time_us
 
 REJECTIONS_SHOWN = 10
 _UNCOUNTED = {"late": "late ones", "conflict": "ones that reuse an id"}
@@ -48,8 +53,6 @@ def send(
     file: Path, to: str, view: str, speed: float | None, batch_size: int, allow_late: bool, **options: Any
 ) -> None:
     """Send a file, or standard input, to a daemon. It reads whatever `mine` reads."""
-    from streamarm.cli.batching import batches
-    from streamarm.cli.lateness import advice_on_the_window, refuse_what_would_be_late
 
     client, run_id = connect(to), uuid.uuid4().hex
     accepted = rejected = 0
@@ -93,8 +96,6 @@ def send(
 @_reads_a_file
 def check(file: Path, limit: int, **options: Any) -> None:
     """Show the events that a sample becomes, without sending anything."""
-    from streamarm.events.decoding import from_records
-    from streamarm.times import now_us
 
     accepted = rejected = 0
     with _records(file, options) as (records, noun):
@@ -111,11 +112,7 @@ def check(file: Path, limit: int, **options: Any) -> None:
     click.echo(f"{counted(accepted, 'event')} would be accepted", err=True)
 
 
-def _readable(event: "Event") -> "Event":
-    from msgspec.structs import replace
-
-    from streamarm.events.event import Line
-    from streamarm.times import time_us
+def _readable(event: Event) -> Event:
 
     lines = (item if isinstance(item, Line) else Line(item) for item in event.items or ())
     bought = [line for line in lines if line.id not in (None, "") and (line.qty is None or line.qty > 0)]
@@ -129,10 +126,7 @@ def _readable(event: "Event") -> "Event":
 @contextmanager
 def _records(
     file: Path, options: dict[str, Any], *, shows_notes: bool = True
-) -> Iterator[tuple["Iterator[Record]", str]]:
-    from streamarm.files.contents import contents_of
-    from streamarm.files.options import reading_of
-    from streamarm.files.records import place_in, records
+) -> Iterator[tuple[Iterator[Record], str]]:
 
     reading = reading_of(with_feed(options))
     with contents_of(file, reading) as contents:
@@ -141,21 +135,19 @@ def _records(
         click.echo(printable(note), err=True)
 
 
-def _all_records(file: Path, options: dict[str, Any]) -> "Iterator[Record]":
+def _all_records(file: Path, options: dict[str, Any]) -> Iterator[Record]:
     with _records(file, options, shows_notes=False) as (records, _):
         yield from records
 
 
-def _status(client: "Client", view: str) -> Json | None:
+def _status(client: Client, view: str) -> Json | None:
     """An ingest worker alone cannot tell, and without a miner the answer may never come."""
     with suppress(StreamarmError):
         return dict(client.get("/v1/status", view=view, wait=client.get("/v1/status", view=view)["has_miner"]))
     return None
 
 
-def _paced(records: "Iterable[Record]", speed: float) -> "Iterator[Record]":
-    from streamarm.events.decoding import from_records
-    from streamarm.times import now_us, time_us
+def _paced(records: Iterable[Record], speed: float) -> Iterator[Record]:
 
     start: tuple[float, float] | None = None
     for record in records:

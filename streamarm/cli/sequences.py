@@ -9,6 +9,8 @@ import click
 from streamarm.cli.groups import reading_options, with_feed
 from streamarm.cli.options import setting
 from streamarm.cli.output import check_targets, format_of, limit_of, result_options, tell, write_rows, written
+lazy from streamarm.batch.sequences import SequenceRequest
+lazy from streamarm.cli.progress import progress
 
 FORMATS = ("table", "jsonl", "csv", "parquet")
 
@@ -39,8 +41,6 @@ def sequences(
 
     FILE is read as by `mine`. A customer's baskets go by time, and then by their order in the file.
     """
-    from streamarm.batch.sequences import SequenceRequest
-    from streamarm.cli.progress import progress
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("streamarm.mining.kernel").setLevel(logging.INFO)

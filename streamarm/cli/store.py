@@ -3,21 +3,23 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import click
+lazy import redis
 
 from streamarm.cli.groups import store_options
 from streamarm.cli.output import written
 from streamarm.cli.query import connect, url_option
 from streamarm.errors import InputError, StreamarmError
 from streamarm.tabulating import counted
-
-if TYPE_CHECKING:
-    import redis
-
-    from streamarm.store.data_folder import DataFolder
-    from streamarm.store.keys import Keys
+lazy from streamarm.log import backups
+lazy from streamarm.log.redis_log import RedisLog
+lazy from streamarm.log.repair import repair as repair_log
+lazy from streamarm.store.connection import Store
+lazy from streamarm.store.data_folder import DataFolder
+lazy from streamarm.store.embedded import EmbeddedRedis
+lazy from streamarm.store.keys import Keys
 
 
 @click.command()
@@ -41,7 +43,6 @@ def backup(file: Path, url: str) -> None:
 @store_options
 def restore(file: IO[bytes], **options: Any) -> None:
     """Load a backup into an empty store. A daemon then mines it with its own settings."""
-    from streamarm.log import backups
 
     with _opened(options) as (client, keys, folder):
         total = backups.restore(file, client, keys)
@@ -53,10 +54,6 @@ def restore(file: IO[bytes], **options: Any) -> None:
 @store_options
 def repair(**options: Any) -> None:
     """Let a damaged store go on without what it has lost. Stop the daemon first, and prefer a backup."""
-    from streamarm.log.redis_log import RedisLog
-    from streamarm.log.repair import repair
-    from streamarm.store.data_folder import DataFolder
-    from streamarm.store.keys import Keys
 
     findings = []
     if not options["redis"]:
@@ -66,7 +63,7 @@ def repair(**options: Any) -> None:
             findings.append("the manifest was missing, and has been rebuilt")
     with _opened(options, accepts_loss=True) as (client, keys, folder):
         findings += filter(None, [folder.loss(client) if folder else None])
-        findings += repair(RedisLog(client, keys))
+        findings += repair_log(RedisLog(client, keys))
         _note_the_end(client, keys, folder)
     click.echo("\n".join([*findings, "the store can be used again"]) if findings else "nothing is damaged", err=True)
 
@@ -74,12 +71,7 @@ def repair(**options: Any) -> None:
 @contextmanager
 def _opened(
     options: dict[str, Any], *, accepts_loss: bool = False
-) -> "Iterator[tuple[redis.Redis, Keys, DataFolder | None]]":
-    import redis
-
-    from streamarm.store.connection import Store
-    from streamarm.store.embedded import EmbeddedRedis
-    from streamarm.store.keys import Keys
+) -> Iterator[tuple[redis.Redis, Keys, DataFolder | None]]:
 
     keys = Keys(options["prefix"])
     with (
@@ -96,7 +88,7 @@ def _opened(
             raise StreamarmError(f"cannot use Redis at {store}: {error}") from error
 
 
-def _note_the_end(client: "redis.Redis", keys: "Keys", folder: "DataFolder | None") -> None:
+def _note_the_end(client: redis.Redis, keys: Keys, folder: DataFolder | None) -> None:
     if folder:
         found: Any = client.hmget(keys.log, ["id", "end"])
         folder.note_acknowledged(found[0].decode(), int(found[1]))

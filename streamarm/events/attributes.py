@@ -15,6 +15,6 @@ def attr_text(value: Any) -> str | None:
     return str(value).lower() if isinstance(value, bool) else str(int(value) if value % 1 == 0 else value)
 
 
-def attr_texts(block: "Block", name: str) -> list[str | None]:
+def attr_texts(block: Block, name: str) -> list[str | None]:
     values = [attrs.get(name) if attrs else None for attrs in block.attrs or [None] * len(block)]
     return values if set(map(type, values)) == {str} and all(values) else list(map(attr_text, values))

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, count
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,6 @@ from streamarm.arrays import Indexes, Int32s, Int64s, Mask, ranges
 from streamarm.mining.baskets import Baskets, without_repeats
 from streamarm.money import NO_AMOUNT
 from streamarm.times import NO_TIME
-
-Value = TypeVar("Value", bound=Hashable)
 
 EVENT_COLUMNS = ("sizes", "versions", "voids", "times_us", "arrivals_us", "erased")
 LINE_COLUMNS = ("items", "quantities")
@@ -52,7 +50,7 @@ class Block:
     forgotten_before: int = 0
 
     @classmethod
-    def of(cls, names: list[Any], items: Int32s, sizes: Int32s, **columns: Any) -> "Block":
+    def of(cls, names: list[Any], items: Int32s, sizes: Int32s, **columns: Any) -> Block:
         """A block whose other columns have their defaults, unless given."""
         total = len(sizes)
         defaults: dict[str, Any] = {
@@ -84,13 +82,13 @@ class Block:
         """A basket takes its time of arrival if it has none, or if its till's clock runs ahead of ours."""
         return np.where(self.times_us == NO_TIME, self.arrivals_us, np.minimum(self.times_us, self.arrivals_us))
 
-    def cut(self, start: int, stop: int) -> "Block":
+    def cut(self, start: int, stop: int) -> Block:
         """Events `start` to `stop`."""
         if start <= 0 and stop >= len(self):
             return self
         return self.take(np.arange(max(start, 0), min(stop, len(self))))
 
-    def take(self, events: Indexes) -> "Block":
+    def take(self, events: Indexes) -> Block:
         """Nothing is left of the other events, not even their items' names."""
         lines, chosen = ranges((self.sizes.cumsum() - self.sizes)[events], self.sizes[events]), events.tolist()
         used, items = np.unique(self.items[lines], return_inverse=True)
@@ -102,7 +100,7 @@ class Block:
         names = [self.names[code] for code in used.tolist()]
         return replace(self, names=names, items=items.astype(np.int32), quantities=self.quantities[lines], **columns)
 
-    def erasing(self, events: Indexes) -> "Block":
+    def erasing(self, events: Indexes) -> Block:
         chosen = np.arange(len(self))
         chosen[events] = len(self)
         return joined([self, erased_block(1)]).take(chosen)
@@ -117,7 +115,7 @@ def objects(values: Sequence[Any]) -> NDArray[np.object_]:
     return np.fromiter(values, object, len(values))
 
 
-def number_distinct(values: Iterable[Value], total: int) -> tuple[list[Value], Int32s]:
+def number_distinct[Value: Hashable](values: Iterable[Value], total: int) -> tuple[list[Value], Int32s]:
     """The distinct values in order of appearance, and each value's index among them."""
     codes: dict[Value, int] = defaultdict(count().__next__)
     numbered = np.fromiter(map(codes.__getitem__, values), np.int32, total)

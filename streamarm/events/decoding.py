@@ -33,7 +33,7 @@ class Batch:
     rejections: list[Rejection] = field(default_factory=list)
     scheduled: list[Event] = field(default_factory=list)
     skipped: int = 0
-    baskets: "Block | None" = None
+    baskets: Block | None = None
 
     def name_anonymous(self, idempotency_key: str) -> None:
         """Give events without an id one that a retry of the same delivery repeats."""

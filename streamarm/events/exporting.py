@@ -20,7 +20,7 @@ def events_of(block: Block) -> list[Event]:
     quantities = [None if quantity == 1 else quantity for quantity in block.quantities[others].tolist()]
     amounts = repeat(None) if block.amounts is None else with_nulls(amounts_of(block.amounts[others]))
     modifiers = repeat(None) if block.modifiers is None else block.modifiers[others].tolist()
-    items[others] = list(map(Line, items[others].tolist(), quantities, amounts, modifiers))
+    items[others] = list(map(Line, items[others].tolist(), quantities, amounts, modifiers, strict=False))
     lines, spans = items.tolist(), pairwise(accumulate(block.sizes.tolist(), initial=0))
     baskets: list[Any] = [lines[start:end] for start, end in spans]
     # Events that came together mostly share their time.
@@ -32,4 +32,16 @@ def events_of(block: Block) -> list[Event]:
     ]
     versions, voids = ([each or None for each in column.tolist()] for column in (block.versions, block.voids))
     ids, line_names, attrs = (column or repeat(None) for column in (block.ids, block.lines, block.attrs))
-    return list(map(Event, baskets, ids, line_names, versions, voids, np.array(times, object)[which].tolist(), attrs))
+    return list(
+        map(
+            Event,
+            baskets,
+            ids,
+            line_names,
+            versions,
+            voids,
+            np.array(times, object)[which].tolist(),
+            attrs,
+            strict=False,
+        )
+    )

@@ -1,12 +1,9 @@
 """What one delivery may hold. It is measured before anything is built from it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from streamarm.errors import InputError
-
-if TYPE_CHECKING:
-    from streamarm.events.outline import Outline
+lazy from streamarm.events.outline import Outline, elements_of, outline
 
 MAX_BODY_BYTES = 32 << 20
 MAX_EVENTS_PER_BODY = 500_000
@@ -34,7 +31,6 @@ def check_containers(records: Sequence[bytes]) -> None:
 
 def elements_if_excessive(array: bytes) -> list[bytes] | None:
     """An array's events, if one of them is too much for a decoder. Raises if the array as a whole is."""
-    from streamarm.events.outline import elements_of
 
     _, [events], [containers], [depth], [width] = _outline([array])
     check_count(events)
@@ -66,8 +62,7 @@ def _is_plainly_within(record: bytes, most_values: int) -> bool:
     return len(record) <= most_values and record[:1] == b"{" and record.count(b"{") + record.count(b"[") <= MAX_DEPTH
 
 
-def _outline(records: Sequence[bytes]) -> "Outline":
+def _outline(records: Sequence[bytes]) -> Outline:
     """Commands that only need the limits do not load the compiler."""
-    from streamarm.events.outline import outline
 
     return outline(records)

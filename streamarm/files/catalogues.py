@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+lazy import pyarrow.parquet
+
 from streamarm.errors import InputError
 from streamarm.files import text
 from streamarm.files.contents import PARQUET, SPREADSHEETS, arrow_errors, rows_of_table
@@ -97,8 +99,6 @@ def _rows_of_file(path: Path) -> Sequence[Sequence[Any]]:
         if stream.peek(8).startswith(SPREADSHEETS):
             return rows_of_sheets(stream, Reading())
         if stream.peek(8).startswith(PARQUET):
-            import pyarrow.parquet
-
             with arrow_errors():
                 return rows_of_table(pyarrow.parquet.read_table(io.BytesIO(stream.read())))
         lines = text.as_text(stream, None, []).readlines()

@@ -12,6 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+lazy import pyarrow
+lazy import pyarrow.compute
+lazy import pyarrow.parquet
+lazy from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
 from streamarm.errors import InputError
 from streamarm.files import text
@@ -22,6 +26,7 @@ from streamarm.files.listed_items import items_in
 from streamarm.files.reading import Reading
 from streamarm.files.sheets import rows_of_sheets
 from streamarm.files.values import text_of
+lazy from streamarm.events.building import json_of
 
 ROWS_AT_ONCE = 200_000
 CELLS_TO_INSPECT = 200_000
@@ -82,7 +87,6 @@ def of_rows(rows: Sequence[Sequence[Any]], reading: Reading, *, has_header: bool
 
 
 def _table_of(rows: Sequence[Sequence[Any]], layout: Layout) -> Any:
-    import pyarrow
 
     cells = {str(at): [_cell(row[at], at in layout.numeric) for row in rows] for at in layout.columns}
     return pyarrow.table({name: pyarrow.array(column, pyarrow.string()) for name, column in cells.items()})
@@ -90,12 +94,9 @@ def _table_of(rows: Sequence[Sequence[Any]], layout: Layout) -> Any:
 
 def of_table(table: Any, reading: Reading, more: Iterable[Any] = ()) -> Contents:
     """`more` are further Arrow tables like the first."""
-    import pyarrow
 
     lists = [field.name for field in table.schema if hasattr(field.type, "value_field")]
     if reading.feed or ("items" in lists and {"id", "ts", "attrs"} & set(table.column_names)):
-        from streamarm.events.building import json_of
-
         reading.refuse_money(CARRIES_AMOUNTS)
         events = chain.from_iterable(chunk.to_pylist() for chunk in chain([table], more))
         return Messages(enumerate(map(json_of, events), 1), "row")
@@ -120,7 +121,6 @@ def rows_of_table(table: Any) -> list[Sequence[Any]]:
 
 def _line_items(table: Any, lists: str) -> Any:
     """A row for each item of each list, with the list's other columns."""
-    import pyarrow.compute
 
     rows = table.drop_columns(lists).take(pyarrow.compute.list_parent_indices(table[lists]))
     return rows.append_column(lists, pyarrow.compute.list_flatten(table[lists]))
@@ -144,8 +144,6 @@ def _noted(layout: Layout, reading: Reading) -> Layout:
 
 
 def _parquet(path: Path, stream: io.BufferedReader, reading: Reading) -> Contents:
-    import pyarrow
-    import pyarrow.parquet
 
     with arrow_errors():
         is_seekable = path.is_file() and not isinstance(stream.raw, gzip.GzipFile)
@@ -221,8 +219,6 @@ def _baskets(reader: Any, skipped: int, layout: Layout, item_separator: str | No
 
 
 def _csv_tables(head: list[str], lines: io.TextIOWrapper, separator: str, layout: Layout) -> Iterator[Any]:
-    import pyarrow
-    from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
     names, uneven = list(map(str, layout.columns)), []
     # Arrow lets an open quote swallow the rest of the file, and with it this last row, which is too long.
@@ -267,7 +263,7 @@ def _json(head: list[str], lines: io.TextIOWrapper, reading: Reading) -> Content
         is_document = isinstance(first, list) and all(isinstance(each, list | dict) for each in first[:1])
         if is_document and _read_on(head, lines):
             is_document = not reading.feed and any(isinstance(each, dict) and "items" in each for each in first)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         first, is_document = None, not head[-1].rstrip().endswith("}") or head[-1].lstrip().startswith("[")
     records: Iterator[tuple[int, bytes]] = (
         (n, line.encode()) for n, each in enumerate(chain(head, lines), 1) if (line := each.strip())
@@ -307,7 +303,6 @@ def _flat_rows(records: Iterator[tuple[int, bytes]]) -> list[list[Any]]:
 
 @contextmanager
 def arrow_errors() -> Iterator[None]:
-    import pyarrow
 
     try:
         yield

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+lazy import pyarrow
+
 from streamarm.errors import InputError
 from streamarm.files.headings import key_of, obvious
 from streamarm.files.layouts.one_hot import TOTAL
@@ -46,7 +48,6 @@ def _headings(columns: Any) -> list[str]:
 
 
 def arrow_table(frame: Any) -> Any:
-    import pyarrow
 
     if hasattr(frame, "iloc"):
         return pyarrow.table([_array(column) for _, column in frame.items()], names=_headings(frame.columns))
@@ -56,12 +57,11 @@ def arrow_table(frame: Any) -> Any:
 
 def _array(column: Any) -> Any:
     """A pandas column may mix types, which Arrow cannot. It is then taken as text."""
-    import pyarrow
 
     column = column.sparse.to_dense() if hasattr(column, "sparse") else column
     try:
         return pyarrow.array(column, from_pandas=True)
-    except (pyarrow.ArrowException, OverflowError, TypeError):
+    except pyarrow.ArrowException, OverflowError, TypeError:
         cells = zip(column, column.isna(), strict=True)
         return pyarrow.array([None if is_missing else _as_text(cell) for cell, is_missing in cells])
 

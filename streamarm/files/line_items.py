@@ -32,7 +32,7 @@ def blocks_of_piles(piles: Callable[[], Iterable[Any]], layout: Layout, reading:
     for pile in piles():
         block = _block_of(sold(pile, scoped, reading), scoped, reading)
         _check_codes(block.names, heading)
-        if is_in_doubt := is_in_doubt and block.sizes.max(initial=0) <= 1:
+        if is_in_doubt := is_in_doubt and int(block.sizes.max(initial=0)) <= 1:
             names.update(block.names)
             baskets += len(block)
         yield block

@@ -44,5 +44,5 @@ def items_in(cell: str) -> list[str]:
 def _unquoted(text: str) -> str:
     try:
         return str(ast.literal_eval(text.replace("\\/", "/"))) if "\\" in text else text[1:-1]
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return text[1:-1]

@@ -42,7 +42,7 @@ def is_matrix(source: Any, reading: Reading) -> bool:
 def block_of_matrix(source: Any) -> Block:
     try:
         is_bought = (source.tocsr() if hasattr(source, "tocsr") else np.asarray(source)) > 0
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("the rows of a one-hot matrix must be numbers, and of one length") from None
     (rows, items), (total, width) = is_bought.nonzero(), is_bought.shape
     sizes = np.bincount(rows, minlength=total).astype(np.int32)

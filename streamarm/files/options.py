@@ -12,6 +12,8 @@ from streamarm.settings import given_options
 from streamarm.spelling import nearest, perhaps
 from streamarm.times import ENDLESS
 from streamarm.views.spec import QUANTITIES, VIEW_SETTINGS, ViewSpec
+lazy from streamarm.events.feeds.feed import Feed
+lazy from streamarm.events.feeds.mapping import mapping_of
 
 
 def view_of(options: Mapping[str, Any], kind: type[ViewSpec] = ViewSpec) -> ViewSpec:
@@ -39,9 +41,6 @@ def reading_of(options: Mapping[str, Any], view: ViewSpec | None = None) -> Read
     """Read what the view needs; without one, all that a daemon may need."""
     reading = Reading.parse(options)
     if isinstance(feed := reading.feed, str | Mapping):
-        from streamarm.events.feeds.feed import Feed
-        from streamarm.events.feeds.mapping import mapping_of
-
         name = feed if isinstance(feed, str) else "feed"
         reading = replace(reading, feed=Feed(name, mapping_of(name, {} if isinstance(feed, str) else {name: feed})))
     if view is None:

@@ -43,7 +43,7 @@ class Reading:
     _left_out: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, options: Mapping[str, Any]) -> "Reading":
+    def parse(cls, options: Mapping[str, Any]) -> Reading:
         given = {key: value for key, value in given_options(options).items() if key in READING_SETTINGS and value != ()}
         for key in given.keys() & {"basket_column", "time_column", "attr_column", "sheet"}:
             given[key] = tuple(map(str, given[key] if isinstance(given[key], list | tuple) else [given[key]]))

@@ -11,6 +11,8 @@ from streamarm.files.contents import Cells, Contents, Messages
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
 from streamarm.times import now_us
+lazy from streamarm.events.exporting import events_of
+lazy from streamarm.files.sources import blocks
 
 EVENTS_AT_ONCE = 50_000
 
@@ -35,9 +37,6 @@ def records(contents: Contents, reading: Reading) -> Iterator[Record]:
             if items := list(filter(None, map(cleaned, row))):
                 yield Record(line, msgspec.json.encode({"items": items}))
     elif not isinstance(contents, Messages):
-        from streamarm.events.exporting import events_of
-        from streamarm.files.sources import blocks
-
         pieces = (
             block.cut(at, at + EVENTS_AT_ONCE)
             for block in blocks(contents, reading)

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+lazy from python_calamine import CalamineError, CalamineWorkbook
+
 from streamarm.errors import InputError
 from streamarm.files.headings import key_of
 from streamarm.files.layouts import layout_of
@@ -44,7 +46,6 @@ def rows_of_sheets(stream: io.BufferedReader, reading: Reading) -> Sheet:
 
 def _sheets(stream: io.BufferedReader, reading: Reading) -> list[Sheet]:
     """Beside one table, sheets of a single column or row are taken for notes."""
-    from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))

@@ -35,6 +35,7 @@ from streamarm.files.matrices import block_of_matrix, is_matrix
 from streamarm.files.reading import Reading
 from streamarm.files.values import text_of
 from streamarm.times import now_us
+lazy from streamarm.files import tables
 
 ROWS_AT_ONCE = 20_000
 
@@ -60,7 +61,7 @@ def read(source: Any, reading: Reading) -> Block:
             return block_of_baskets(baskets)
     except NotPlain:
         pass
-    return _whole(Messages(enumerate(map(_message, range(len(baskets)), baskets)), "basket"), reading)
+    return _whole(Messages(enumerate(map(_message, range(len(baskets)), baskets, strict=False)), "basket"), reading)
 
 
 def blocks(contents: Contents, reading: Reading, rows_at_once: int = ROWS_AT_ONCE) -> Iterator[Block]:
@@ -71,8 +72,6 @@ def blocks(contents: Contents, reading: Reading, rows_at_once: int = ROWS_AT_ONC
         while records := list(islice(contents.records, rows_at_once)):
             yield _block_of_messages(records, reading, contents.place)
     else:
-        from streamarm.files import tables
-
         with arrow_errors():
             if isinstance(contents, Lists):
                 yield tables.block_of_lists(contents.lists)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
+lazy import pyarrow
 
 from streamarm.arrays import Int64s
 from streamarm.events.block import Block
@@ -16,6 +17,8 @@ from streamarm.files.reading import Reading
 from streamarm.files.sources import blocks
 from streamarm.mining.baskets import Baskets, count_items
 from streamarm.views.vocabulary import Vocabulary
+lazy from streamarm.files.columns import texts
+lazy from streamarm.files.line_items import blocks_of_piles
 
 BASKETS_PER_CHUNK = 512
 # What mining a partition takes, over and above its item ids.
@@ -64,8 +67,6 @@ def small_blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
     elif (layout := replace(contents.layout, attrs={}, amount=[], price=[])).kind != "lines":
         yield from blocks(Tables(layout, contents.chunks), reading)
     else:
-        from streamarm.files.line_items import blocks_of_piles
-
         with arrow_errors(), _piles(contents) as piles:
             yield from blocks_of_piles(piles, layout, reading)
 
@@ -73,7 +74,6 @@ def small_blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
 @contextmanager
 def _piles(lines: Tables) -> Iterator[Callable[[], Iterator[Any]]]:
     """Line items may be in any order, so they are sorted into piles that hold whole baskets."""
-    import pyarrow
 
     with ExitStack() as stack:
         piles, writers = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(PILES)], list[Any]()
@@ -95,7 +95,6 @@ def _piles(lines: Tables) -> Iterator[Callable[[], Iterator[Any]]]:
 
 def _pile_of(keys: list[Any]) -> Int64s:
     """The same in every run. Lines that lack a key share the first pile, so that one message counts them all."""
-    from streamarm.files.columns import texts
 
     sums = np.array(
         [

@@ -13,6 +13,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy import chardet
+
 from streamarm.errors import InputError
 
 HEAD_BYTES = 1 << 20
@@ -47,8 +49,6 @@ def lines_to_inspect(stream: io.BufferedReader) -> int:
 
 def as_text(stream: io.BufferedReader, encoding: str | None, notes: list[str]) -> io.TextIOWrapper:
     if encoding is None:
-        import chardet
-
         found = chardet.detect(stream.peek(), max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)
         encoding = found["encoding"] or "utf-8"
         if "1252" in encoding:

@@ -12,6 +12,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+lazy from dateutil import parser
 
 from streamarm.arrays import Int64s
 from streamarm.errors import InputError
@@ -101,7 +102,6 @@ def _moment(value: Any, order: str | None) -> Any:
 
 @lru_cache(1 << 17)
 def _day(text: str, order: str | None) -> date:
-    from dateutil import parser
 
     if match := _SHORT_DATE.fullmatch(text):
         parts = dict(zip(order or "dmy", match.groups(), strict=True))
@@ -117,7 +117,6 @@ def _day(text: str, order: str | None) -> date:
 
 @lru_cache(1 << 17)
 def _time(text: str) -> time:
-    from dateutil import parser
 
     moment: datetime = parser.parse(re.sub(r"(UTC|GMT)\s*(?=[+-])", "", text))
     return moment.timetz()

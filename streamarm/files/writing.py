@@ -8,6 +8,7 @@ from xml.sax.saxutils import XMLGenerator
 
 import msgspec
 import numpy as np
+lazy import pyarrow.parquet
 
 from streamarm.rules.ruleset import Rules
 from streamarm.rules.table import Table, plain_values
@@ -49,7 +50,6 @@ def _cell(items: tuple[Any, ...] | None) -> str:
 
 
 def write_parquet(table: Table[Any], out: IO[bytes]) -> None:
-    import pyarrow.parquet
 
     with pyarrow.parquet.ParquetWriter(out, table[:0].to_arrow().schema) as writer:
         for start in range(0, len(table), 500_000):

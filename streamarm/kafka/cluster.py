@@ -31,7 +31,7 @@ class Cluster:
     options: dict[str, Any] = field(repr=False)
 
     @classmethod
-    def parse(cls, text: str) -> "Cluster":
+    def parse(cls, text: str) -> Cluster:
         """`HOST:PORT,...` or `kafka://[user:password@]HOST:PORT,...[?sasl=&tls=&ca_file=&cert_file=&key_file=]`"""
         try:
             url = urlsplit(text if "://" in text else f"kafka://{text}")

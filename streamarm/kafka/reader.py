@@ -34,7 +34,7 @@ class Fetched(NamedTuple):
     def start(self) -> int:
         return int(self.records[0].offset) if self.records else self.position
 
-    def before(self, offset: int) -> "Fetched":
+    def before(self, offset: int) -> Fetched:
         return Fetched([record for record in self.records if record.offset < offset], offset, self.end)
 
 
@@ -108,7 +108,7 @@ class Reader:
                     ids = await topic_ids(client, leader, {partition.topic for partition in led})
                 found.update({partition: ids[partition.topic] for partition in led if partition.topic in ids})
 
-        await asyncio.gather(*map(ask, by_leader, by_leader.values()))
+        await asyncio.gather(*map(ask, by_leader, by_leader.values(), strict=False))
         return found
 
     async def first_offsets(self, partitions: Sequence[TopicPartition]) -> Mapping[TopicPartition, int]:

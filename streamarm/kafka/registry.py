@@ -51,7 +51,7 @@ class Registry:
                 pass
         except OSError as error:
             raise InputError(f"schema-registry: cannot load ca_file, cert_file or key_file: {error}") from error
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise InputError(_FORM) from None
         self._readers: dict[bytes, _Read] = {}
         self._lookups: dict[bytes, Future[_Read]] = {}

@@ -53,7 +53,7 @@ async def writer(cluster: Cluster, topic: str) -> AsyncIterator[TopicWriter]:
         yield TopicWriter(producer, topic, last)
 
 
-async def follow(cluster: Cluster, topic: str) -> AsyncGenerator[Packet, None]:
+async def follow(cluster: Cluster, topic: str) -> AsyncGenerator[Packet]:
     """The newest snapshot and all that follows it. A reader that retention overtakes starts there again."""
     partition = TopicPartition(topic, 0)
     async with consumer_of(cluster, partition) as consumer:

@@ -108,7 +108,7 @@ def moment_us(name: str, written: str | None, otherwise: int) -> int:
     try:
         moment = datetime.fromisoformat(written.strip())
         return time_us(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"{name} must be a date or time such as 2027-01-31 or 2027-01-31T09:00+01:00, not {written!r}"
         ) from None

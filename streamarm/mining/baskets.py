@@ -24,7 +24,7 @@ class Baskets(NamedTuple):
     def total(self) -> int:
         return len(self.starts)
 
-    def take(self, which: Indexes | slice) -> "Baskets":
+    def take(self, which: Indexes | slice) -> Baskets:
         return Baskets(self.starts[which], self.sizes[which], self.items)
 
 

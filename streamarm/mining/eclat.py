@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from concurrent.futures import wait
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +19,6 @@ RANGES_PER_THREAD = 32
 LEAST_LINES_IN_A_RANGE = 5000
 FIRST_ROOM = 1 << 16
 
-Output = TypeVar("Output")
-
 
 def eclat(job: Job) -> Found:
     return _mine(job, is_tuned=False)
@@ -36,7 +33,7 @@ def whole_database(job: Job, *, merge: bool) -> Database:
     return database(job.baskets, weights, job.ranking.rank_of, ranks, job.supports, job.total, merge=merge)
 
 
-def over_items(
+def over_items[Output](
     job: Job, source: Database, threads: int, new_worker: Callable[[], Callable[[int, int], Output]]
 ) -> list[Output]:
     """Each thread makes a worker, which takes ranges of items. The outputs are in the items' order."""

@@ -14,7 +14,7 @@ from streamarm.arrays import Indexes, Int32s, Int64s
 from streamarm.mining.baskets import Baskets, Ranking, commonest_first
 from streamarm.mining.clashes import NO_CLASHES, Clashes
 from streamarm.mining.trie import Counted, build
-from streamarm.threads import Value, in_background
+from streamarm.threads import in_background
 
 DEFAULT_MEMORY = 1 << 30
 
@@ -40,7 +40,7 @@ class Found(NamedTuple):
     counts: Indexes
 
     @classmethod
-    def of(cls, counted: Counted) -> "Found":
+    def of(cls, counted: Counted) -> Found:
         return cls(counted.trie.parent, counted.trie.item, counted.counts)
 
     def counted(self) -> Counted:
@@ -79,7 +79,7 @@ class Watch:
         if self.stop[0]:
             raise Cancelled
 
-    def over(self, work: Callable[[], Value], tick: Callable[[], None] | None = None) -> Value:
+    def over[Value](self, work: Callable[[], Value], tick: Callable[[], None] | None = None) -> Value:
         """The work runs beside the caller, which alone can hear Ctrl-C. `tick` is called while it waits."""
         future = in_background(work)
         try:

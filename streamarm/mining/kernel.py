@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -10,10 +10,8 @@ from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, cache on disk where there is a folder to write to, and run without the GIL."""
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, error_model="numpy")(function)
     try:
@@ -23,7 +21,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile for calls from kernels alone, which skips the slow-to-compile Python wrapper."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")(function))
 

@@ -30,7 +30,7 @@ class PairRows(NamedTuple):
     end: int
 
     @classmethod
-    def empty(cls) -> "PairRows":
+    def empty(cls) -> PairRows:
         return cls(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int32), np.empty((0, 3), np.int32), 0)
 
     def row(self, item: int) -> Int32s:

@@ -20,5 +20,5 @@ ALGORITHMS = {
 }
 
 
-def algorithm_named(name: str) -> "Algorithm":
+def algorithm_named(name: str) -> Algorithm:
     return cast("Algorithm", resolve_name(f"{__package__}.{ALGORITHMS[name]}"))

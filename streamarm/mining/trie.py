@@ -34,7 +34,7 @@ class Trie(NamedTuple):
         """The nodes of one length."""
         return _level(self.length, length)
 
-    def select(self, keep: Mask) -> "Trie":
+    def select(self, keep: Mask) -> Trie:
         """The marked nodes, which must include their parents."""
         nodes = np.flatnonzero(keep)
         renumbered = np.full(self.size + 1, ABSENT, np.int32)

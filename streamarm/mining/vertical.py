@@ -40,7 +40,7 @@ class Scratch(NamedTuple):
     stop: Int32s
 
     @classmethod
-    def of(cls, item_total: int, room: int, stop: Int32s) -> "Scratch":
+    def of(cls, item_total: int, room: int, stop: Int32s) -> Scratch:
         by_item = np.zeros(item_total, np.int64), np.empty(item_total + 1, np.int32), np.empty(item_total, np.int64)
         stacks = np.empty((room + item_total, 3), np.int64), np.empty((item_total + 2, 4), np.int64)
         return cls(*by_item, *stacks, np.empty(room, np.uint64), stop)

@@ -91,7 +91,7 @@ class Engine:
             for model in self.models.values():
                 model.restore(None)
 
-    def take_over_from(self, other: "Engine") -> None:
+    def take_over_from(self, other: Engine) -> None:
         """Go on with the readers of another engine that has come as far, if its baskets are the same."""
         self.settle()
         other.settle()

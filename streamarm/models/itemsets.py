@@ -160,6 +160,6 @@ class ItemsetModel:
             yield
         except Outrun:
             self.certifier = None
-        except (LatticeFull, OverBudget):
+        except LatticeFull, OverBudget:
             self.certifier = None
             self._overflows, self._last_overflow = min(self._overflows + 1, 16), self._results + 1

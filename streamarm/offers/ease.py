@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.linalg import lapack
 
 from streamarm.arrays import ABSENT, Int32s, Int64s
 from streamarm.mining.pair_rows import PARTNER, WEIGHT, PairRows
@@ -26,7 +27,6 @@ NO_EASE = Ease(np.empty(0, np.int32), np.empty((0, 0), np.int32), np.empty((0, 0
 
 
 def fitted(rows: PairRows, products: Int64s, own_weights: Int64s, line_weight: float) -> Ease:
-    from scipy.linalg import lapack
 
     total, row_of = len(products), np.full(len(rows.starts), ABSENT, np.int32)
     if total < 2:

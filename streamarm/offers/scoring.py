@@ -35,7 +35,7 @@ class Terms(NamedTuple):
     shrinkage: float
 
     @classmethod
-    def of(cls, counts: Int64s, weights: Int64s, all_weight: int, line_weight: float, ties: Floats) -> "Terms":
+    def of(cls, counts: Int64s, weights: Int64s, all_weight: int, line_weight: float, ties: Floats) -> Terms:
         shares, shrinkage = np.maximum(weights, 1) / max(all_weight, 1), SHRINKAGE * line_weight
         boosts = (shares / shares.max(initial=1e-9)) ** -NOVELTY * (1 + 1e-9 * ties)
         sharp_scales = 1 / (weights / np.maximum(counts, 1) * weights + shrinkage * line_weight)

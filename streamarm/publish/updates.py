@@ -47,7 +47,7 @@ class _Piece(NamedTuple):
     sums: bytes
 
     @classmethod
-    def of(cls, rules: Rules) -> "_Piece":
+    def of(cls, rules: Rules) -> _Piece:
         sums = {name: rules.column(name).tolist() for name in rules.sets.money}
         return cls(msgspec.json.encode(_rows(rules)), msgspec.json.encode(sums) if sums else b"")
 
@@ -166,7 +166,7 @@ def _with_measures(rows: list[_OwnRow], baskets: int, sums: Mapping[str, list[fl
     table = Counts(both, antecedent, consequent, baskets)
     measures = (MEASURES[name](table).tolist() for name in Rule.__struct_fields__[2:])
     rule = row_type(Rule, (*Rule.__struct_fields__, *sums, *_KINDS))
-    return list(map(rule, antecedents, consequents, *measures, *sums.values(), left_kinds, right_kinds))
+    return list(map(rule, antecedents, consequents, *measures, *sums.values(), left_kinds, right_kinds, strict=False))
 
 
 def _document(header: Mapping[str, Any], lists: Mapping[str, Iterable[Sequence[Any]]]) -> Iterator[bytes]:

@@ -74,7 +74,7 @@ class Version:
     shared: dict[Hashable, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def of(cls, engine: Engine, result: Result, number: int, log_id: str, name: str) -> "Version":
+    def of(cls, engine: Engine, result: Result, number: int, log_id: str, name: str) -> Version:
         view, sets = engine.view, result.rules.sets
         header = Header(
             version=number,
@@ -118,7 +118,7 @@ class Version:
     def id(self) -> str:
         return self.header["id"]
 
-    def says_the_same_as(self, other: "Version") -> bool:
+    def says_the_same_as(self, other: Version) -> bool:
         mine, theirs = self.result, other.result
         return mine is theirs or (
             self._summary() == other._summary() and not mine.rules.frequent.differences(theirs.rules.frequent)

@@ -145,7 +145,7 @@ def application(
             return json_response({"error": error.text}, error.status, headers)
         except InputError as error:
             return json_response({"error": str(error)}, 404 if isinstance(error, NoSuchView) else 400)
-        except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
+        except web.RequestPayloadError, HttpProcessingError, ConnectionError:
             return json_response({"error": "the body is cut short, or does not match its Content-Encoding"}, 400)
         except (Overloaded, LogChanged, StreamarmError, redis.RedisError) as error:
             if request.path not in access.PROBES:

@@ -42,6 +42,8 @@ from streamarm.store.data_folder import DataFolder
 from streamarm.store.embedded import EmbeddedRedis
 from streamarm.store.keys import Keys
 from streamarm.threads import in_background
+lazy from streamarm.kafka.admin import existing_topics
+lazy from streamarm.roles.ingest.kafka_worker import consume_kafka, watch_kafka
 
 SHUTDOWN_SECONDS = 5
 DISK_RETRY_SECONDS = 60
@@ -95,8 +97,6 @@ class _Daemon:
             roles, client = self._settings.roles, self._store.async_client()
             self._cleanup.push_async_callback(client.aclose)
             if self._settings.kafka and roles != {"api"}:
-                from streamarm.kafka.admin import existing_topics
-
                 await existing_topics(self._settings.kafka)
             in_background(partial(warm_up, roles))
             if "miner" in roles:
@@ -138,8 +138,6 @@ class _Daemon:
             consume(Inbox(client, keys, consumer), LogWriter(client, keys, self._witness), self._settings.feeds)
         )
         if self._settings.kafka and self._settings.topics:
-            from streamarm.roles.ingest.kafka_worker import consume_kafka, watch_kafka
-
             self._start(consume_kafka(self._settings, client))
             self._start(watch_kafka(self._settings.kafka, self._settings.topics))
 

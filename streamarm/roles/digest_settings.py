@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+lazy import apprise
 
 from streamarm.errors import InputError
 from streamarm.rules.query import Query
@@ -26,8 +27,7 @@ class Digest:
     query: Query
 
     @classmethod
-    def parse(cls, name: str, table: Mapping[str, Any]) -> "Digest":
-        import apprise
+    def parse(cls, name: str, table: Mapping[str, Any]) -> Digest:
 
         given = {key.lower().replace("-", "_"): value for key, value in table.items()}
         to, view, every = given.pop("to", ()), given.pop("view", DEFAULT_VIEW), given.pop("every", DEFAULT_PERIOD)

@@ -62,7 +62,7 @@ class Probes:
             memory = await self._client.info("memory")
             stored = await self._stored(memory) if "api" in self._roles else StoreMetrics({})
             INGEST_REFUSING.set(bool(await self._refusal()))
-        except (redis.RedisError, Overloaded):
+        except redis.RedisError, Overloaded:
             stored = StoreMetrics(None)
         body = generate_latest(REGISTRY) + generate_latest(stored)
         return web.Response(body=body, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})

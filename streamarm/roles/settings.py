@@ -48,7 +48,7 @@ class Settings:
     redis_url: str | None = field(repr=False)
     tokens: Mapping[str, str] = field(repr=False)
     kafka: Cluster | None
-    registry: "Registry | None"
+    registry: Registry | None
     topics: Mapping[str, Feed | None]
     feeds: Mapping[str, Feed]
     catalogue: Catalogue | None

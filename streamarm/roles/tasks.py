@@ -3,9 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
-Value = TypeVar("Value")
 _FOR_INGEST = ThreadPoolExecutor(4, "ingest")
 
 # Longer than any duty's own cleanup may take.
@@ -18,6 +17,6 @@ async def cancel(task: asyncio.Future[Any]) -> None:
         await asyncio.wait([task], timeout=CLEANUP_SECONDS)
 
 
-async def compute(work: Callable[[], Value], *, is_heavy: bool) -> Value:
+async def compute[Value](work: Callable[[], Value], *, is_heavy: bool) -> Value:
     """For ingest, whose threads no reader can take."""
     return await asyncio.get_running_loop().run_in_executor(_FOR_INGEST, work) if is_heavy else work()

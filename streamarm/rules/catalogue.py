@@ -45,7 +45,9 @@ class Catalogue:
         """For columns of items, the columns of their display names and of their prices, where there are any."""
         columns: dict[str, list[tuple[Any, ...]]] = {}
         for prefix, column in labels.items() if self.display_names else ():
-            columns[f"{prefix}_names"] = [tuple(map(self.display_names.get, label, label)) for label in column]
+            columns[f"{prefix}_names"] = [
+                tuple(map(self.display_names.get, label, label, strict=False)) for label in column
+            ]
         for prefix, column in labels.items() if self.prices else ():
             columns[f"{prefix}_prices"] = [tuple(map(self.prices.get, label)) for label in column]
         return columns

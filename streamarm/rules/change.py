@@ -1,6 +1,7 @@
 """Whether a rule differs between two sets of baskets. The chances are two-sided, and not yet corrected."""
 
 import numpy as np
+lazy from scipy.special import bdtrc
 
 from streamarm.arrays import Floats, Int64s, Mask
 from streamarm.rules.fisher import upper_tail
@@ -19,7 +20,6 @@ def association_p(one: Counts, other: Counts) -> Floats:
     Either alone is moved by volume. When a whole bundle sells more, its lift falls and its confidences stay. When two
     products each sell more, their confidences rise and their lift stays.
     """
-    from scipy.special import bdtrc
 
     expected, other_expected = (each.antecedent * each.consequent / max(each.baskets, 1) for each in (one, other))
     is_higher = one.both * other_expected > other.both * expected

@@ -75,9 +75,11 @@ class Comparison(RuleTable):
         }
         nested = {name: columns.pop(name) for name in self.sides}
         for side in SIDES:
-            nested[side] = list(map(Figures, *(columns.pop(f"{side}_{name}") for name in Figures.__struct_fields__)))
+            nested[side] = list(
+                map(Figures, *(columns.pop(f"{side}_{name}") for name in Figures.__struct_fields__), strict=False)
+            )
         nested |= columns
-        return list(map(row_type(Difference, tuple(nested)), *nested.values()))
+        return list(map(row_type(Difference, tuple(nested)), *nested.values(), strict=False))
 
     def for_people(self) -> list[dict[str, Any]]:
         return [

@@ -42,7 +42,7 @@ class Frequent(Sets):
     def near_counts(self) -> Int64s:
         return near_counts(self.trie, self.counts)
 
-    def nodes_in(self, other: "Frequent") -> Int32s:
+    def nodes_in(self, other: Frequent) -> Int32s:
         """Where each node's itemset is in `other`, or ABSENT."""
         unknown = len(other.names)
         translated = np.array([*map(other.item_of.get, self.names, repeat(unknown)), ABSENT], np.int32)
@@ -52,7 +52,7 @@ class Frequent(Sets):
         """The node of each row of items, or ABSENT. Rows may be in any order, and are padded with ABSENT."""
         return find(self.trie, -np.sort(-rows, axis=1))
 
-    def differences(self, other: "Frequent") -> int:
+    def differences(self, other: Frequent) -> int:
         """The number of itemsets that only one side has, or that have two counts or sums."""
         there = self.nodes_in(other)
         shared = there != ABSENT

@@ -29,7 +29,7 @@ class Grid(NamedTuple):
     worth: Floats
 
     @classmethod
-    def of(cls, rules: Rules, counts: Sequence[int], confidences: Sequence[Fraction]) -> "Grid":
+    def of(cls, rules: Rules, counts: Sequence[int], confidences: Sequence[Fraction]) -> Grid:
         """Both lists ascend, and every rule meets the first of each."""
         cells = np.zeros((2, len(counts), len(confidences), 2))
         frequent, steps = rules.frequent, np.array([float(each) for each in confidences])
@@ -39,7 +39,7 @@ class Grid(NamedTuple):
         totals, worth = cells[:, ::-1, ::-1].cumsum(1).cumsum(2).cumsum(3)[:, ::-1, ::-1]
         return cls(totals, worth - COST * totals)
 
-    def with_upper_rows(self, upper: "Grid") -> "Grid":
+    def with_upper_rows(self, upper: Grid) -> Grid:
         """`upper` starts at a higher count, and may know of longer rules."""
         return Grid(*(np.concatenate((own[: -len(other)], other)) for own, other in zip(self, upper, strict=True)))
 

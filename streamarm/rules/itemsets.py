@@ -36,7 +36,7 @@ class Itemsets(Table[Itemset]):
         self.sets, self.which = sets, nodes
 
     @classmethod
-    def of(cls, frequent: "Frequent", kind: str = "all") -> Self:
+    def of(cls, frequent: Frequent, kind: str = "all") -> Self:
         """`closed`: no frequent superset has the same count. `maximal`: none exists."""
         if frequent.are_of_steps:
             raise InputError(NO_ITEMSETS)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamarm.arrays import ROOT, Floats, Indexes, Int64s
+lazy from streamarm.rules.fisher import upper_tail
 
 Z_95 = 1.959963984540054
 
@@ -19,7 +20,7 @@ class Counts(NamedTuple):
     baskets: int
 
     @classmethod
-    def of(cls, counts: Int64s, nodes: Indexes) -> "Counts":
+    def of(cls, counts: Int64s, nodes: Indexes) -> Counts:
         """From the counts of all nodes, and the rules' three rows of nodes."""
         both, antecedent, consequent = counts.take(nodes)
         return cls(both, antecedent, consequent, int(counts[ROOT]))
@@ -74,7 +75,6 @@ def _evidence(c: Counts) -> Floats:
 
 
 def fisher(c: Counts) -> Floats:
-    from streamarm.rules.fisher import upper_tail
 
     return upper_tail(c.both, c.antecedent, c.consequent, c.baskets)
 

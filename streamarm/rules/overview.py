@@ -1,7 +1,5 @@
 """The order for people: each set of items once, by its evidence, with related products taking turns."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from streamarm.arrays import ABSENT, Floats, Indexes, Int32s, Int64s
@@ -11,10 +9,8 @@ OVERVIEW = "overview"
 # Two products whose pair has this cosine and this lift are of one family, as a range of lunch bags is.
 FAMILY_COSINE, FAMILY_LIFT = 0.25, 3
 
-AnyRules = TypeVar("AnyRules", bound=RuleTable)
 
-
-def one_for_each_set(rules: AnyRules) -> AnyRules:
+def one_for_each_set[AnyRules: RuleTable](rules: AnyRules) -> AnyRules:
     """The rule with most evidence, in that order."""
     ranked = rules.best_first("evidence")
     paths = np.sort(ranked.sets.paths(ranked.nodes[WHOLE]), axis=1)
@@ -24,7 +20,7 @@ def one_for_each_set(rules: AnyRules) -> AnyRules:
     return ranked.take(is_first)
 
 
-def in_turns(ranked: AnyRules) -> AnyRules:
+def in_turns[AnyRules: RuleTable](ranked: AnyRules) -> AnyRules:
     """Each better rule about the family of one of its products makes a rule count for less."""
     paths = ranked.sets.paths(ranked.nodes[WHOLE])
     rows, places = np.nonzero(paths != ABSENT)

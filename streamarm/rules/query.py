@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import lru_cache
 from itertools import islice
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 import numpy as np
@@ -14,14 +14,13 @@ from streamarm.arrays import Int32s, Mask
 from streamarm.errors import InputError
 from streamarm.rules.catalogue import Catalogue
 from streamarm.rules.names import ATTRIBUTE
-from streamarm.rules.overview import OVERVIEW, AnyRules, in_turns, one_for_each_set
+from streamarm.rules.overview import OVERVIEW, in_turns, one_for_each_set
 from streamarm.rules.rule_table import ANTECEDENT, CONSEQUENT, WHOLE, RuleTable
 from streamarm.settings import given_options
 from streamarm.spelling import folded, nearest
 
 Natural = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Texts = Annotated[tuple[str, ...], msgspec.Meta(max_length=100)]
-Parameters = TypeVar("Parameters", bound=msgspec.Struct)
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq}
 _CONDITION = re.compile(r"\s*([\w-]+)\s*([<>]=?|=)=?\s*(-?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d{1,3}))?\s*(%?)\s*")
@@ -101,7 +100,9 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             rules = rules.take(~rules.remembered("explained"))
         return one_for_each_set(rules) if self.sort == OVERVIEW else rules
 
-    def page(self, matches: AnyRules, show: str = "strong", order: Int32s | None = None) -> AnyRules:
+    def page[AnyRules: RuleTable](
+        self, matches: AnyRules, show: str = "strong", order: Int32s | None = None
+    ) -> AnyRules:
         """`order` is that of the whole table by `sort_for(show)`, if it is at hand."""
         sort, end = self.sort_for(show), self.offset + self.limit if self.limit else None
         if sort == OVERVIEW:
@@ -134,7 +135,7 @@ def unknown_items(texts: Iterable[str], known: Collection[str], catalogue: Catal
     return found
 
 
-def converted(values: Mapping[str, Any], kind: type[Parameters]) -> Parameters:
+def converted[Parameters: msgspec.Struct](values: Mapping[str, Any], kind: type[Parameters]) -> Parameters:
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:

@@ -14,6 +14,7 @@ from streamarm.rules.index import Index
 from streamarm.rules.measures import LOWER_IS_BETTER, MEASURES, Counts
 from streamarm.rules.sets import Sets
 from streamarm.rules.table import Table
+lazy from streamarm.rules import fisher, general
 
 if TYPE_CHECKING:
     from streamarm.rules.frequent import Frequent
@@ -52,7 +53,7 @@ class RuleTable(Table[Rule]):
         self.index = Index(sets, nodes)
 
     @property
-    def frequent(self) -> "Frequent":
+    def frequent(self) -> Frequent:
         if not hasattr(self.sets, "trie"):
             raise InputError("a subscriber's copy has no itemset counts; give this filter to subscribe() over HTTP")
         return cast("Frequent", self.sets)
@@ -110,7 +111,6 @@ class RuleTable(Table[Rule]):
             return np.asarray(self.frequent.near_counts[self.nodes[WHOLE]])
         if measure == "length":
             return self.sets.lengths(self.nodes[WHOLE])
-        from streamarm.rules import fisher, general
 
         if measure == "adjusted_p":
             return fisher.adjusted(self.column("fisher_p"), self.column("length"), self.sets.item_total)

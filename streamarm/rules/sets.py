@@ -13,6 +13,7 @@ from streamarm.arrays import ABSENT, ROOT, Floats, Indexes, Int32s, Int64s, Mask
 from streamarm.errors import InputError
 from streamarm.money import NO_AMOUNT, amounts_of, mixed
 from streamarm.rules.names import PRODUCT, Name, is_earlier, kind_of, text_of
+lazy from streamarm.mining.trie import build, near_counts
 
 _FEW = 256
 
@@ -42,7 +43,7 @@ class Sets:
     def units(self, measure: str, nodes: Indexes) -> Int64s:
         return self.money[measure][nodes] if measure in self.money else np.full(len(nodes), NO_AMOUNT)
 
-    def sums_differ(self, nodes: Indexes, other: "Sets", other_nodes: Indexes) -> Mask:
+    def sums_differ(self, nodes: Indexes, other: Sets, other_nodes: Indexes) -> Mask:
         differ = np.zeros(len(nodes), np.bool_)
         for measure in {*self.money, *other.money}:
             differ |= self.units(measure, nodes) != other.units(measure, other_nodes)
@@ -58,7 +59,6 @@ class Sets:
     @cached_property
     def near_counts(self) -> Int64s:
         """For each node, the baskets that lack at most one of its items."""
-        from streamarm.mining.trie import build, near_counts
 
         self._check_measured("near_count")
         trie, order = build(self.parent, self.item)

@@ -4,11 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas
+lazy import polars
+lazy import pyarrow
 
 from streamarm import tabulating
 from streamarm.arrays import Indexes, Mask
@@ -18,13 +21,12 @@ from streamarm.rules.catalogue import Catalogue
 from streamarm.rules.origin import Origin
 from streamarm.rules.sets import Sets
 
-Row = TypeVar("Row", bound=msgspec.Struct)
 ROWS_AT_ONCE = 10_000
 PREVIEW_ROWS = 10
 _THRESHOLDS = ("min_count", "min_confidence", "max_length", "max_gap")
 
 
-class Table(ABC, Generic[Row]):
+class Table[Row: msgspec.Struct](ABC):
     """`which` chooses and orders rows. `sides` names each column of items, and the prefix of the columns about it."""
 
     row_type: type[Row]
@@ -157,7 +159,7 @@ class Table(ABC, Generic[Row]):
         values = (
             column if isinstance(column, list) else plain_values(name, column) for name, column in columns.items()
         )
-        return list(map(row_type(self.row_type, tuple(columns)), *values))
+        return list(map(row_type(self.row_type, tuple(columns)), *values, strict=False))
 
     def columns(self) -> dict[str, Any]:
         """Lists of tuples for items, and arrays for numbers."""
@@ -183,12 +185,10 @@ class Table(ABC, Generic[Row]):
         }
 
     def to_pandas(self) -> Any:
-        import pandas
 
         return pandas.DataFrame({name: pandas.Series(values) for name, values in self.columns().items()})
 
     def to_arrow(self) -> Any:
-        import pyarrow
 
         def column(name: str, values: Any) -> Any:
             each = pyarrow.float64() if name.endswith("_prices") else pyarrow.string()
@@ -198,7 +198,6 @@ class Table(ABC, Generic[Row]):
         return pyarrow.table({name: column(name, values) for name, values in self.columns().items()})
 
     def to_polars(self) -> Any:
-        import polars
 
         return polars.from_arrow(self.to_arrow())
 

@@ -49,7 +49,7 @@ class Store:
             if parts.scheme != "unix" and ("@" in parts.path + parts.fragment or parts.netloc.endswith(":")):
                 raise ValueError
             self.client().close()
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError(_FORMS) from None
 
     def __str__(self) -> str:

@@ -4,19 +4,18 @@ Each value is a struct, which is its schema. A schema may gain a field that has 
 in `migrations`.
 """
 
-from typing import Any, TypeVar
+from compression import zstd
+from typing import Any
 
 import msgspec
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
 from streamarm.errors import StreamarmError
 
 STORE_FORMAT = 2
 _ARRAY = 1
-
-Stored = TypeVar("Stored", bound=msgspec.Struct)
+_ZSTD: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
 
 
 class Unreadable(StreamarmError):
@@ -24,16 +23,15 @@ class Unreadable(StreamarmError):
 
 
 def pack(value: msgspec.Struct) -> bytes:
-    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-    return bytes([STORE_FORMAT]) + compressor.compress(msgspec.msgpack.encode(value, enc_hook=_pack_array))
+    return bytes([STORE_FORMAT]) + zstd.compress(msgspec.msgpack.encode(value, enc_hook=_pack_array), options=_ZSTD)
 
 
-def unpack(data: bytes, schema: type[Stored]) -> Stored:
+def unpack[Stored: msgspec.Struct](data: bytes, schema: type[Stored]) -> Stored:
     if not 1 <= int.from_bytes(data[:1]) <= STORE_FORMAT:
         raise Unreadable("a stored value is in an unknown format; a later streamarm may have written it")
     try:
-        return msgspec.msgpack.decode(zstandard.decompress(memoryview(data)[1:]), type=schema, ext_hook=_unpack_array)
-    except (zstandard.ZstdError, msgspec.DecodeError) as error:
+        return msgspec.msgpack.decode(zstd.decompress(memoryview(data)[1:]), type=schema, ext_hook=_unpack_array)
+    except (zstd.ZstdError, msgspec.DecodeError) as error:
         raise Unreadable(f"a stored value is damaged: {error}") from error
 
 

@@ -84,12 +84,12 @@ class _Copy:
     def table(self, rows: Collection[Row]) -> Rules:
         return _rules_of(rows, self._header).with_catalogue(self._catalogue)
 
-    def selection(self, query: Query) -> "_Copy":
+    def selection(self, query: Query) -> _Copy:
         keys = list(self.rows)
         chosen = (keys[at] for at in query.page(query.matches(self.rules)).which.tolist())
         return _Copy({key: self.rows[key] for key in chosen}, self._header, self._catalogue)
 
-    def since(self, old: "_Copy") -> Delta:
+    def since(self, old: _Copy) -> Delta:
         row_of = dict(zip(old.rows, count()))
         matched = [(row_of[key], row) for row, key in enumerate(self.rows) if key in row_of]
         kept_old, kept_new = np.array(matched, np.int64).reshape(-1, 2).T

@@ -14,6 +14,7 @@ from streamarm.subscribing import transports
 from streamarm.subscribing.replica import Replica, Update
 from streamarm.threads import in_background
 from streamarm.tokens import token_for
+lazy from streamarm.files.catalogues import read_catalogue
 
 MAX_PAUSE_SECONDS = 2
 
@@ -42,11 +43,9 @@ class Subscription:
         if show != "strong" and not self._scheme.startswith("http"):
             raise InputError(f"{show} rules are published over HTTP alone")
         if catalogue is not None:
-            from streamarm.files.catalogues import read_catalogue
-
             self._catalogue = read_catalogue(catalogue)
 
-    def __enter__(self) -> Generator[Update, None, None]:
+    def __enter__(self) -> Generator[Update]:
         """One iterator, which keeps its place from loop to loop and hangs up at the end of the block."""
         self._entered = self.__iter__()
         return self._entered
@@ -54,14 +53,14 @@ class Subscription:
     def __exit__(self, *_: object) -> None:
         self._entered.close()
 
-    async def __aenter__(self) -> AsyncGenerator[Update, None]:
+    async def __aenter__(self) -> AsyncGenerator[Update]:
         self._entered_async = self.__aiter__()
         return self._entered_async
 
     async def __aexit__(self, *_: object) -> None:
         await self._entered_async.aclose()
 
-    async def __aiter__(self) -> AsyncGenerator[Update, None]:
+    async def __aiter__(self) -> AsyncGenerator[Update]:
         replica = Replica(Query() if self._scheme.startswith("http") else self._query, self._catalogue)
         failures: int | None = None
         while True:
@@ -82,7 +81,7 @@ class Subscription:
             failures = (failures or 0) + 1
             await asyncio.sleep(min(0.1 * failures, MAX_PAUSE_SECONDS))
 
-    def __iter__(self) -> Generator[Update, None, None]:
+    def __iter__(self) -> Generator[Update]:
         """The loop has a thread of its own, so this also works where one is already running, as in a notebook."""
         loop, updates, leaving = asyncio.new_event_loop(), aiter(self), asyncio.Event()
 

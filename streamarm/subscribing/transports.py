@@ -5,17 +5,25 @@ from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
 
+lazy import httpx
+lazy import redis
+lazy from httpx_sse import EventSource
+
 from streamarm.errors import InputError, StreamarmError, Unavailable
 from streamarm.publish.wire import Assembler, Packet
+lazy from streamarm.kafka import rules_topic
+lazy from streamarm.kafka.admin import KAFKA_ERRORS, existing_topics
+lazy from streamarm.kafka.cluster import Cluster, topic_of_view
+lazy from streamarm.publish.update_stream import UpdateStream
+lazy from streamarm.store.connection import Store
+lazy from streamarm.store.keys import Keys
 
-Packets = AsyncGenerator[Packet | None, None]
+Packets = AsyncGenerator[Packet | None]
 # Heartbeats come every ten seconds.
 SILENCE_SECONDS = 45
 
 
 async def over_http(url: str, token: str | None, query: Mapping[str, Any], version_id: str | None) -> Packets:
-    import httpx
-    from httpx_sse import EventSource
 
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     headers |= {"Last-Event-ID": version_id} if version_id else {}
@@ -41,11 +49,6 @@ async def over_http(url: str, token: str | None, query: Mapping[str, Any], versi
 
 
 async def over_redis(url: str, prefix: str, view: str, version_id: str | None) -> Packets:
-    import redis
-
-    from streamarm.publish.update_stream import UpdateStream
-    from streamarm.store.connection import Store
-    from streamarm.store.keys import Keys
 
     store = Store(url, Keys(prefix))
     try:
@@ -61,9 +64,6 @@ async def over_redis(url: str, prefix: str, view: str, version_id: str | None) -
 
 
 async def over_kafka(url: str, prefix: str, view: str) -> Packets:
-    from streamarm.kafka import rules_topic
-    from streamarm.kafka.admin import KAFKA_ERRORS, existing_topics
-    from streamarm.kafka.cluster import Cluster, topic_of_view
 
     cluster = Cluster.parse(url)
     topic = topic_of_view(urlsplit(url).path.strip("/") or f"{prefix}.rules", view)

@@ -22,7 +22,7 @@ class Binning:
     total: int = 0
 
     @classmethod
-    def parse(cls, name: str, value: Any) -> "Binning":
+    def parse(cls, name: str, value: Any) -> Binning:
         if match := re.fullmatch(r"(equal-depth|clustered):(\d+)", str(value).strip().lower()):
             if 2 <= int(match[2]) <= MAX_BINS:
                 return cls(method=match[1], total=int(match[2]))
@@ -32,7 +32,7 @@ class Binning:
                 edges = tuple(int(text) if re.fullmatch(r"-?[0-9]{1,15}", text) else float(text) for text in texts)
                 if 0 < len(edges) < MAX_BINS and all(a < b for a, b in pairwise((-math.inf, *edges, math.inf))):
                     return cls(edges)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 pass
         raise InputError(
             f"the bins of {name} must be rising edges (20,30,40), equal-depth:N or clustered:N, not {value!r}"

@@ -4,6 +4,8 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
+lazy import pyarrow
+lazy import pyarrow.compute
 
 from streamarm.arrays import Int64s
 from streamarm.times import DAY_US, SECOND_US
@@ -15,8 +17,6 @@ FIRST_MONDAY_US = 4 * DAY_US
 def local_us(times_us: Int64s, timezone: str) -> Int64s:
     if timezone == "UTC":
         return times_us
-    import pyarrow
-    import pyarrow.compute
 
     return np.asarray(pyarrow.compute.local_timestamp(pyarrow.array(times_us, pyarrow.timestamp("us", timezone)))).view(
         "i8"

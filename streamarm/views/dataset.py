@@ -51,7 +51,7 @@ class Dataset:
     choice: Choice | None = None
     mined: tuple[Constraints, Frequent] | None = None
 
-    def at(self, choice: Choice | None) -> "Dataset":
+    def at(self, choice: Choice | None) -> Dataset:
         return replace(self, view=self.view.at(choice), choice=choice) if choice else self
 
     def already_mined(self, constraints: Constraints) -> Frequent | None:
@@ -66,11 +66,11 @@ class Dataset:
         trie = frequent.trie.select(keep)
         return self.named(Counted(trie, frequent.counts[keep]), frequent.ids[: trie.level(1).stop - 1])
 
-    def subset(self, baskets: Baskets) -> "Dataset":
+    def subset(self, baskets: Baskets) -> Dataset:
         item_counts = counts_of(baskets, len(self.item_counts))
         return replace(self, total=baskets.total, item_counts=item_counts, baskets=lambda: baskets, mined=None)
 
-    def with_forms(self, min_count: int) -> "Dataset":
+    def with_forms(self, min_count: int) -> Dataset:
         """Raises OverBudget."""
         return self._holding(*self.forms.frequent(self.baskets(), self.money, min_count)) if self.forms else self
 
@@ -148,10 +148,10 @@ class Dataset:
         paths = np.sort(np.append(number_distinct(products, len(frequent.names))[1], ABSENT)[frequent.all_paths])
         return np.asarray(((paths[:, 1:] == paths[:, :-1]) & (paths[:, 1:] != ABSENT)).any(axis=1))
 
-    def _with_items(self, ids: Int32s) -> "Dataset":
+    def _with_items(self, ids: Int32s) -> Dataset:
         return self._holding(*self.forms.given(self.baskets(), self.money, ids)) if self.forms else self
 
-    def _holding(self, baskets: Baskets, money: Money) -> "Dataset":
+    def _holding(self, baskets: Baskets, money: Money) -> Dataset:
         assert self.forms
         counts = counts_of(baskets, self.forms.id_total)
         return replace(self, item_counts=counts, baskets=lambda: baskets, money=money, forms=None)

@@ -190,5 +190,5 @@ def _with_lines(enriched: Enriched, groups: Sequence[_Lines], money: Money, has_
 def _number(text: Any) -> float:
     try:
         return float(text)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return math.nan

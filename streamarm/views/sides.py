@@ -37,7 +37,7 @@ class Side:
             return cls(text, attr, values, bool(match[2]))
         try:
             start, end = (_time_us(each.strip(), view.timezone) for each in text.split(".."))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise InputError(
                 f"a side reads like store=north, store!=north or 2026-11-01..2026-12-01, not {text!r}"
             ) from None

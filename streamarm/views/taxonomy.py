@@ -19,13 +19,13 @@ class Taxonomy:
     table: Catalogue
 
     @classmethod
-    def parse(cls, _name: str, table: Any) -> "Taxonomy":
+    def parse(cls, _name: str, table: Any) -> Taxonomy:
         """From a `Catalogue`, or its columns and rows. No file is read here."""
         try:
             table = table if isinstance(table, Catalogue) else msgspec.convert(table, Catalogue)
             if any(len(row) != len(table.columns) for row in table.rows.values()):
                 raise ValueError
-        except (ValueError, msgspec.ValidationError):
+        except ValueError, msgspec.ValidationError:
             form = '{"columns": ["aisle"], "rows": {"milk": ["dairy"]}}'
             raise InputError(f"here a taxonomy can name no file; give the table itself, as {form}") from None
         return cls(table)

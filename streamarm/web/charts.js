@@ -19,11 +19,11 @@ const axis = (more) => ({ gridcolor: colour("line"), zeroline: false, fixedrange
 
 const widthOf = (id) => (document.documentElement.matches(".printing") ? PRINTED_WIDTH : byId(id).clientWidth);
 
-// A little room around some shares, which never passes 0% or 100%.
+// A little room around some shares. Past 100% there is just enough to point at a mark, and none for a tick.
 function rangeOf(shares) {
   const [low, high] = [Math.min(...shares, 1), Math.max(...shares, 0)];
-  const room = (high - low) / 15 || high / 5 || 0.05;
-  return [Math.max(Math.min(low, high) - room, 0), Math.min(high + room, 1)];
+  const room = (high - low) / 15 || high / 10 || 0.05;
+  return [Math.max(Math.min(low, high) - room, 0), Math.min(high + room, 1 + room / 5)];
 }
 
 function draw(id, traces, layout, onClick) {

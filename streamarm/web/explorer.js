@@ -103,6 +103,12 @@ class Explorer {
     if (byId("table").getBoundingClientRect().top < 0) byId("table").scrollIntoView();
   }
 
+  clear() {
+    this.chosen = this.answered = null;
+    byId("explorer").classList.add("blank");
+    for (const id of ["rows", "total", "no-rules", "ways-out", "range"]) fill(byId(id));
+  }
+
   // Answers that are on their way will not be drawn.
   abandon() {
     this.turn += 1;
@@ -131,7 +137,7 @@ class Explorer {
     fill(byId("rule-heading").firstElementChild, headingOf(this.drawn, this.best));
     fill(byId("graph-title"), this.drawn.show === "substitutes" ? "Items that are seldom together" : "Items that go together");
     fill(byId("plotted"), total > PLOTTED ? `the table's first ${PLOTTED}` : "");
-    byId("explorer").classList.toggle("bare", !total);
+    byId("explorer").className = total ? "" : "bare";
     const detailing = this.drawDetail();
     this.drawTable();
     await new Promise((resolve) => setTimeout(resolve));

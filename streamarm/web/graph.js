@@ -26,7 +26,7 @@ function partnersIn({ rules, pairs = [] }, isApart) {
 
 // If even that is too long its middle goes, since products of one range differ at their ends.
 function wrapped(name, room) {
-  const lines = name.trim().replace(/\s+/g, " ").match(new RegExp(`.{1,${room}}(?= |$)|\\S{1,${room}}`, "gu")) ?? [];
+  const lines = name.trim().replace(/\s+/g, " ").match(new RegExp(`\\S.{0,${room - 1}}(?= |$)|\\S{1,${room}}`, "gu")) ?? [];
   const kept = lines.length > LABEL_LINES ? [`${lines[0]}…`, ...lines.slice(1 - LABEL_LINES)] : lines;
   return kept.map((line) => plain(line.trim())).join("<br>");
 }

@@ -132,8 +132,6 @@ async function refresh() {
   if (!status) return;
   say(...(isPaused() ? ["paused", "quiet"] : ["live", "good"]));
   if (!isPaused() || !latest) {
-    if (!latest) await explorer.refresh();
-    if (status.view !== (view || "default")) return;
     latest = status;
     showHealth(status);
     showEmpty(!status.baskets);
@@ -152,7 +150,7 @@ async function refresh() {
 place.listeners.push((isTyping) => {
   if (place.get("view") !== view) {
     [view, latest, drawn, news] = [place.get("view"), null, null, new News()];
-    Object.assign(explorer, { chosen: null, answered: null });
+    explorer.clear();
     for (const id of ["bundles", "news", "advice", "leads-to-it", "it-leads-to", "follows-it", "replaces-it", "product-figures"]) fill(byId(id));
     byId("pause").ariaPressed = "false";
     byId("empty").hidden = true;

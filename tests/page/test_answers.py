@@ -28,6 +28,10 @@ def test_history_gives_a_rules_counts_in_earlier_versions(start_daemon, redis_se
         assert cause in answer.json()["error"]
 
 
+def shortest_first(rule):
+    return len(rule["antecedent"] + rule["consequent"]), -rule["lift"]
+
+
 def test_news_holds_the_best_rules_that_came_and_went_and_how_many_did(start_daemon):
     daemon = start_daemon("--min-count", "1", "--window", "3")
     daemon.post([["gin", "tonic"]])
@@ -38,7 +42,8 @@ def test_news_holds_the_best_rules_that_came_and_went_and_how_many_did(start_dae
         daemon.post([list("abcd"), list("ab"), ["tea"]])
         kind, _, news = next(updates)
     assert (kind, news["added_total"], news["removed_total"], len(news["added"])) == ("delta", 50, 2, 20)
-    assert [rule["lift"] for rule in news["added"]] == [rule["lift"] for rule in daemon.get("rules", limit=20)["rules"]]
+    every = daemon.get("rules", limit=0)["rules"]
+    assert list(map(shortest_first, news["added"])) == sorted(map(shortest_first, every))[:20]
     assert "changed" not in news
 
 

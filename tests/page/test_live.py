@@ -197,6 +197,7 @@ def test_a_store_never_shows_anothers_figures(start_daemon, visit):
         daemon.get("status", view=f"default/{store}")
     page = visit(f"{daemon.url}/?view=default/north")
     expect(rules_on(page)).to_have_text(OVERVIEW)
+    expect(page.get_by_label("View")).to_contain_text("default/south")
     daemon.process.send_signal(signal.SIGSTOP)
     page.get_by_label("View").select_option("default/south")
     expect(page.locator("#loading")).to_have_text("Waiting for default/south…")

@@ -37,7 +37,7 @@ def works(command):
             text=True,
             timeout=60,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return False
     return not done.returncode and bool(re.search(_VERSIONS.get(command, ""), done.stdout + done.stderr))
 

@@ -1,19 +1,16 @@
 """All that a store holds, decoded as far as it goes."""
 
 import re
+from compression import zstd
 from contextlib import suppress
-
-import zstandard
 
 
 def inflated(data):
     """The bytes, and those of every zstd frame within them, however deep."""
     found = [data]
     for frame in re.finditer(b"[(]\xb5\x2f\xfd", data):
-        with suppress(zstandard.ZstdError):
-            found.append(
-                inflated(zstandard.ZstdDecompressor().decompressobj().decompress(memoryview(data)[frame.start() :]))
-            )
+        with suppress(zstd.ZstdError):
+            found.append(inflated(zstd.ZstdDecompressor().decompress(memoryview(data)[frame.start() :])))
     return b"".join(found)
 
 

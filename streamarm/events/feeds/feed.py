@@ -62,7 +62,7 @@ class Feed:
             messages += decoded if type(decoded) is list else [decoded]
             if is_one_body:
                 limits.check_count(len(messages))
-        documents = list(chain.from_iterable(map(_as_list, self._paths["each"](messages), messages)))
+        documents = list(chain.from_iterable(map(_as_list, self._paths["each"](messages), messages, strict=False)))
         if is_one_body:
             limits.check_count(len(documents))
         [sent] = values.versions([sent_at], self._zone)
@@ -121,11 +121,17 @@ class Feed:
     def _events(self, documents: list[Any], voids: list[bool], sent_us: int | None = None) -> list[Event | str]:
         """Not yet validated; or why there is none. A mapped id must be there, or a redelivery would count twice."""
         parts = [values.scalars(path(documents)) for path in self._ids]
-        ids = parts[0] if len(parts) == 1 else list(map(values.composite, *parts)) if parts else repeat(None)
+        ids = (
+            parts[0]
+            if len(parts) == 1
+            else list(map(values.composite, *parts, strict=False))
+            if parts
+            else repeat(None)
+        )
         if parts and (None in ids or "" in ids):
             ids = [values.MISSING if value in (None, "") else value for value in ids]
         parts = [values.versions(path(documents), self._zone) for path in self._versions]
-        versions = parts[0] if len(parts) == 1 else map(values.summed, *parts) if parts else repeat(None)
+        versions = parts[0] if len(parts) == 1 else map(values.summed, *parts, strict=False) if parts else repeat(None)
         lines, currencies = (values.scalars(self._column(name, documents)) for name in ("line", "currency"))
         times = values.times(self._column("ts", documents), self._zone)
         bare = map(Event, repeat(None), ids, lines, versions, voids, times, self._attributes(documents), currencies)

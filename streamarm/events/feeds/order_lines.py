@@ -55,7 +55,7 @@ def _items(lines: list[Any], paths: Mapping[str, Path]) -> list[Any]:
     lists = (
         (tuple(scalars(each if type(each) is list else [each])) if each else None) for each in modifiers or nothing
     )
-    return list(map(Line, names, quantities, map(_paid, quantities, *terms), lists))
+    return list(map(Line, names, quantities, map(_paid, quantities, *terms, strict=False), lists, strict=False))
 
 
 def _paid(qty: Any, amount: Any, price: Any, discount: Any, decimals: Any) -> Any:
@@ -67,7 +67,7 @@ def _paid(qty: Any, amount: Any, price: Any, discount: Any, decimals: Any) -> An
             paid -= sum(map(float, discount)) if type(discount) is list else float(discount)
         paid = paid / 10.0**decimals if decimals else paid
         return round(paid, 4) if math.isfinite(paid) and bool not in (type(amount), type(price)) else NOT_A_NUMBER
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         return NOT_A_NUMBER
 
 

@@ -132,7 +132,7 @@ def _interpreted(node: dict[str, Any], value: Any) -> Any:
     """A type error quotes the document, which may hold a customer's details. So it gives null, like a missing field."""
     try:
         return _INTERPRETER.visit(node, value)
-    except (JMESPathTypeError, TypeError, ValueError, OverflowError):
+    except JMESPathTypeError, TypeError, ValueError, OverflowError:
         return None
 
 
@@ -142,9 +142,9 @@ def _check_functions(node: Any) -> None:
     if node["type"] == "function_expression":
         try:
             _INTERPRETER.visit(node, None)
-        except (UnknownFunctionError, ArityError):
+        except UnknownFunctionError, ArityError:
             raise
-        except (JMESPathError, TypeError, ValueError):
+        except JMESPathError, TypeError, ValueError:
             pass
     for child in node["children"]:
         _check_functions(child)

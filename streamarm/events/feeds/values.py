@@ -25,7 +25,7 @@ def scalars(values: list[Any]) -> list[Any]:
 def number(value: Any) -> Any:
     try:
         return found if math.isfinite(found := float(value)) else NOT_A_NUMBER
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return NOT_A_NUMBER
 
 
@@ -68,7 +68,7 @@ def _time(zone: tzinfo | None, value: Any) -> Any:
         time = value if isinstance(value, datetime) else datetime.fromisoformat(value)
         time = time if time.tzinfo or not zone else time.replace(tzinfo=zone)
         return time.timestamp() if time.tzinfo else time.isoformat()
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None if value is None else "not a time"
 
 
@@ -85,7 +85,7 @@ def _zoned_times(values: list[Any]) -> list[float]:
     try:
         found = list(map(datetime.fromisoformat, values))
         return list(map(datetime.timestamp, found)) if all(time.tzinfo for time in found) else []
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return []
 
 

@@ -104,7 +104,7 @@ def _certified(job: Job, rows: _Scanned, start: Callable[[Bounds], Certifier], l
     bounds = Bounds(job.limit, max(2 * job.limit, LEAST_CAPACITY), job.clashes_of)
     try:
         certifier = start(bounds)
-    except (LatticeFull, OverBudget):
+    except LatticeFull, OverBudget:
         # Only the guess was too large, which says nothing about the result.
         rows.advance(job.total)
         certifier = _without_candidates(job, rows, bounds)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import redis
 import redis.asyncio
@@ -28,7 +28,6 @@ DUTY, REST_SECONDS, BUSY_REST_SECONDS, BUSY_EVENTS_PER_SECOND = 0.1, 0.15, 10, 1
 MAX_CACHED_BYTES = 1 << 30
 POLL_SECONDS = 0.25
 
-Value = TypeVar("Value")
 log = logging.getLogger(__name__)
 
 
@@ -46,7 +45,7 @@ class OfferCaches:
         self._caches: dict[str, OfferCache] = {}
         self._thread = ThreadPoolExecutor(1, "pairs")
 
-    def of(self, view: ViewCache, catalogue: Catalogue | None) -> "OfferCache":
+    def of(self, view: ViewCache, catalogue: Catalogue | None) -> OfferCache:
         name = view.reader.name
         cache = self._caches.pop(name, None)
         if cache is None or cache.task.done() or cache.catalogue is not catalogue:
@@ -56,7 +55,7 @@ class OfferCaches:
         self._caches[name] = cache
         return cache
 
-    async def run(self, work: Callable[[], Value]) -> Value:
+    async def run[Value](self, work: Callable[[], Value]) -> Value:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     def make_room(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice
-from typing import Annotated, Literal, NotRequired, TypeVar, cast
+from typing import Annotated, Literal, NotRequired, cast
 
 import msgspec
 from aiohttp import web
@@ -31,7 +31,6 @@ RULES_FILTERED_ON_THE_LOOP, RULES_INDEXED_ON_THE_LOOP = 300_000, 2000
 RULES_OVERVIEWED_LIGHTLY = 10_000
 MAX_SHARED = 256
 _HEADERS = {"json": {"Content-Type": "application/json"}, "csv": {"Content-Type": "text/csv; charset=utf-8"}}
-Value = TypeVar("Value")
 Show = Literal["strong", "substitutes", "emerging", "fading", "repeats"]
 
 
@@ -89,7 +88,7 @@ class ItemsetPage(Header):
     itemsets: list[Itemset]
 
 
-def shared(version: Version, key: Hashable, make: Callable[[], Value]) -> Value:
+def shared[Value](version: Version, key: Hashable, make: Callable[[], Value]) -> Value:
     """What any reader has made of this version before. The least recently used gives way."""
     value = version.shared.pop(key) if key in version.shared else make()
     version.shared[key] = value
@@ -171,7 +170,7 @@ async def streamed(
     return response
 
 
-async def computed(views: Views, version: Version, needs: Hashable, work: Callable[[], Value]) -> Value:
+async def computed[Value](views: Views, version: Version, needs: Hashable, work: Callable[[], Value]) -> Value:
     """On the event loop only if it is quick. Work whose `needs` are None is as slow each time as the first."""
     size = _size(version)
     is_heavy = needs is None or size > RULES_FILTERED_ON_THE_LOOP

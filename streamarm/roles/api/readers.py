@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 from aiohttp import web
 
@@ -19,8 +18,6 @@ from streamarm.roles.http.responses import write_chunks
 MAX_HEAVY_READS = 32
 # A step waits at most this long for ingest, so that steady ingest slows a read but cannot stop it.
 YIELD_SECONDS = 0.005
-
-Value = TypeVar("Value")
 
 
 class Readers:
@@ -50,7 +47,7 @@ class Readers:
             if not self._posts:
                 self._is_quiet.set()
 
-    async def run(self, work: Callable[[], Value]) -> Value:
+    async def run[Value](self, work: Callable[[], Value]) -> Value:
         def step() -> Value:
             self._is_quiet.wait(YIELD_SECONDS)
             return work()

@@ -49,7 +49,7 @@ async def get_updates(
     try:
         subscriber = _Subscriber(views, await views.of(query.view, wait=query.wait), query, request)
         events = await subscriber.first(wait=query.wait)
-    except (redis.RedisError, Overloaded):
+    except redis.RedisError, Overloaded:
         # A browser's EventSource gives up for good at any status but 200, and comes back after a stream that ends.
         if "text/event-stream" not in request.headers.get("Accept", ""):
             raise

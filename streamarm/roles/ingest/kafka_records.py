@@ -32,7 +32,7 @@ class Decoded(NamedTuple):
 
 
 class TopicDecoder:
-    def __init__(self, feed: Feed | None, registry: "Registry | None") -> None:
+    def __init__(self, feed: Feed | None, registry: Registry | None) -> None:
         self._feed, self._registry = feed, registry
 
     def decode(self, records: Sequence[Any], arrival_us: int) -> Decoded:

@@ -1,7 +1,7 @@
 """POST /v1/reread. It moves a topic's cursors, and the workers that have the partitions follow."""
 
 import logging
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 import msgspec
 import redis.asyncio
@@ -16,9 +16,7 @@ from streamarm.roles.settings import Settings
 from streamarm.rules.query import Natural
 from streamarm.store.keys import Keys
 from streamarm.times import NO_TIME, now_us
-
-if TYPE_CHECKING:
-    from streamarm.kafka.lookups import Extent
+lazy from streamarm.kafka.lookups import Extent, extents
 
 ATTEMPTS = 50
 
@@ -58,8 +56,6 @@ class Rereading:
             raise InputError(f"this daemon does not read {query.topic}; its topics are: {', '.join(topics) or 'none'}")
         if query.offset is not None and query.start is not None:
             raise InputError("give an offset or a time, not both")
-        # Only a daemon that has topics loads aiokafka.
-        from streamarm.kafka.lookups import extents
 
         found = dict(enumerate(await extents(cluster, query.topic, max(moment_us("from", query.start, 0), 0) // 1000)))
         if query.partition is not None:
@@ -70,7 +66,7 @@ class Rereading:
             raise InputError(f"the offset can be at most {end}, where {query.topic} ends")
         return {"partitions": [await self._move(query, number, extent) for number, extent in found.items()]}
 
-    async def _move(self, query: RereadQuery, number: int, extent: "Extent") -> RereadPartition:
+    async def _move(self, query: RereadQuery, number: int, extent: Extent) -> RereadPartition:
         name, keys = f"{query.topic}:{number}", Keys(self._settings.prefix)
         offsets, writer = Offsets(self._client, keys), LogWriter(self._client, keys)
         start = extent.since if query.start else max(query.offset or 0, extent.first)

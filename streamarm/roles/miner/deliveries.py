@@ -18,6 +18,7 @@ from streamarm.roles.settings import Settings
 from streamarm.roles.tasks import cancel
 from streamarm.store.connection import Store
 from streamarm.store.keys import Keys
+lazy from streamarm.roles.miner.kafka_relay import relay
 
 ROUND_SECONDS = 0.25
 
@@ -45,7 +46,6 @@ def _wanted(
     settings: Settings, miners: Miners, client: redis.asyncio.Redis, keys: Keys
 ) -> Iterator[tuple[Hashable, Callable[[], Any]]]:
     if (cluster := settings.kafka) and (stem := settings.rules_topic):
-        from streamarm.roles.miner.kafka_relay import relay
 
         def relayed(name: str) -> Any:
             return relay(

@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 import redis
 from xxhash import xxh3_64_intdigest
+lazy import apprise
 
 from streamarm.arrays import Int64s
 from streamarm.errors import StreamarmError, Unavailable
@@ -161,6 +162,5 @@ def _as_text(text: str, url: str) -> str:
 
 
 def _notify(url: str, title: str, body: str) -> bool:
-    import apprise
 
     return bool(apprise.Apprise(url).notify(body, title, body_format=apprise.NotifyFormat.TEXT))

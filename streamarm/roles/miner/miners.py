@@ -167,7 +167,7 @@ class Miners:
                     ViewMiner(run, self._mining, RedisLog(run.lease.client, run.lease.keys)).serve()
                 except EventsErased:
                     log.info("view %s: reading the log again, without the erased events", run.name)
-        except (Stopped, LeaseLost):
+        except Stopped, LeaseLost:
             pass
         except (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, LogChanged) as error:
             self._outages.report(error)
