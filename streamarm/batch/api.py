@@ -36,9 +36,7 @@ MAX_MISSING = 10
 log = logging.getLogger(__name__)
 
 
-def mine[AnyRules: RuleTable](
-    baskets: Any, min_support: Share | None = None, min_confidence: Share | None = None, **options: Any
-) -> Rules:
+def mine(baskets: Any, min_support: Share | None = None, min_confidence: Share | None = None, **options: Any) -> Rules:
     """Strong rules. `baskets` is an iterable of iterables or of events, an Arrow list array, a frame or a path.
 
     >>> [rule.antecedent for rule in mine([["tea", "jam"], ["tea"]], min_confidence=1)]

@@ -8,7 +8,7 @@ import click
 from streamarm import tabulating
 from streamarm.cli import display
 from streamarm.cli.groups import output_format, query_options
-from streamarm.cli.options import DEFAULT_ADDRESS, Command, setting
+from streamarm.cli.options import DEFAULT_ADDRESS, setting
 from streamarm.spelling import perhaps
 lazy from streamarm.cli.client import Client
 lazy from streamarm.rules.catalogue import Catalogue

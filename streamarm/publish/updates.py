@@ -90,7 +90,7 @@ def streamed_parts(kind: str, header: Fields, lists: Mapping[str, Chosen]) -> It
     """As `parts`, but smaller ones, so that their number is known before any is encoded."""
     tables = (chosen.table() for chosen in lists.values())
     longest = max(row_bytes(rules, name_bytes(rules.sets)).max(initial=1) for rules in tables)
-    size = int(min(max(MAX_PART_BYTES // longest, 1), ROWS_IN_A_CHUNK))
+    size = min(max(MAX_PART_BYTES // int(longest), 1), ROWS_IN_A_CHUNK)
     total = sum(-(-len(chosen) // size) for chosen in lists.values())
     bodies = ({key: _Piece.of(chunk)} for key, chosen in lists.items() for chunk in chosen.chunks(size))
     for number, body in enumerate(bodies, 1):

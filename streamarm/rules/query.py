@@ -78,7 +78,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         used = *self.asked_measures, self.sort, *(_condition(text)[0] for text in self.where)
         return [name for name in used if name and name not in ("all", OVERVIEW)]
 
-    def matches(self, rules: AnyRules) -> AnyRules:
+    def matches[AnyRules: RuleTable](self, rules: AnyRules) -> AnyRules:
         """The cheap filters come first."""
         for side, texts in ((ANTECEDENT, self.antecedent), (CONSEQUENT, self.consequent), (WHOLE, self.item)):
             for choices in [texts] if self.any and texts else zip(texts, strict=True):
