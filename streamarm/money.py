@@ -19,13 +19,11 @@ Costs = Mapping[str, float]
 
 def units_of(amounts: Floats | Iterable[Any]) -> Int64s:
     """From numbers or decimal strings. None and NaN are NO_AMOUNT."""
-
     scaled = np.rint(np.asarray(amounts, np.float64) * SCALE)
     return np.where(np.isnan(scaled), NO_AMOUNT, scaled).astype(np.int64)
 
 
 def amounts_of(units: Int64s) -> Floats:
-
     return np.where(units == NO_AMOUNT, np.nan, units / SCALE)
 
 

@@ -9,7 +9,6 @@ LEAST_LIKENESS = 60
 
 def nearest(text: str, names: Collection[str] | Mapping[str, str]) -> str | None:
     """A mapping gives each name another spelling, by which it is found."""
-
     found = process.extractOne(
         text, names, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=LEAST_LIKENESS
     )

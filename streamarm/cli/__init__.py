@@ -1,4 +1,4 @@
-"""The `streamarm` command. Commands import what they need when they run, so that `--help` answers at once."""
+"""The `streamarm` command. Commands import what they need lazily, so that `--help` answers at once."""
 
 import atexit
 import gc

@@ -33,7 +33,6 @@ def compare(file: Path, significant: float, output: str | None, target: Path | N
     FILE is read as by `mine`. A change is in `association` if how the items go together differs, and in `volume` if
     only how much they sell does.
     """
-
     output = format_of(output, target, FORMATS)
     check_targets(output, file, target)
     options["limit"] = limit_of(options["limit"], output, target)

@@ -47,7 +47,6 @@ def demo(listen: str, to: str | None, seconds: float | None) -> None:
         return
 
     async def companion(url: str) -> None:
-
         await asyncio.to_thread(lambda: connect(url).get("/v1/status", wait=True))
         click.echo(f"\nA simulated shop, with made-up products. Its rules cover the last {WINDOW:,} baskets.")
         click.echo(f"Watch it at {url} in a browser. Ctrl-C stops it.\n")
@@ -83,7 +82,6 @@ def _trade(url: str, seconds: float | None) -> None:
 
 
 def _narrate(url: str) -> None:
-
     for update in subscribe(url):
         for line in display.update_lines(update):
             click.secho(line, fg={"  +": "green", "  -": "red"}.get(line[:3]))

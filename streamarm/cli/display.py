@@ -15,12 +15,10 @@ ONE_FOR_EACH_SET = ", one for each set of items (--sort lift lists all)"
 
 
 def json(value: Any) -> str:
-
     return msgspec.json.encode(value).decode()
 
 
 def as_json(rows: Table[Any]) -> list[Json]:
-
     return list(msgspec.to_builtins(rows.rows()))
 
 

@@ -28,7 +28,6 @@ def evaluate(file: Path, output: str, **options: Any) -> None:
 
     They learn from its earlier baskets. One item of each later basket is hidden, and a hit is an offer of it.
     """
-
     with progress() as show:
         show("evaluating", None)
         result = evaluation.evaluate(file, **with_feed(options))

@@ -58,7 +58,6 @@ def mine(
 
     FILE may hold a basket a line, line items, a one-hot table or JSON events; as CSV, xlsx or Parquet, or gzipped.
     """
-
     logging.basicConfig(format="%(message)s")
     logging.getLogger("streamarm.mining.kernel").setLevel(logging.INFO)
     output, kind = format_of(output, target, FORMATS), kind or ("all" if options["missing"] else None)
@@ -101,7 +100,6 @@ def _check(query: Query, kind: str | None, output: str, options: dict[str, Any],
 
 def _selected(table: Any, query: Query, show: str, is_top: bool, is_overview: bool) -> tuple[Any, Any, Any]:
     """The matches, those of them that the order lists, and those within the limit."""
-
     sort = OVERVIEW if is_overview else query.sort or ("count" if is_top or "items" in table.sides else None)
     if "items" in table.sides:
         return table, table, replace(query, sort=table.checked(sort)).page(table, show)
@@ -157,7 +155,6 @@ def generate(workload: str, seed: int, drift: float, output: str, target: Path |
 
     T is the mean basket, I the mean pattern and D the baskets; N items (1000) and L patterns (2000) may follow.
     """
-
     baskets = Quest.named(workload, drift=drift, seed=seed).generate()
     with written(target) as out:
         for number, items in enumerate(baskets):

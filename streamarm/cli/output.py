@@ -76,7 +76,6 @@ def check_targets(output: str, file: Path, *targets: Path | None) -> None:
 
 
 def write_rows(table: Table[Any], output: str, out: IO[bytes]) -> None:
-
     if output == "table":
         for chunk in table.chunks():
             out.write("".join(f"{line}\n" for line in tabulating.lines(chunk.for_people())).encode())

@@ -1,5 +1,6 @@
 """`streamarm rules`, `recommend`, `watch` and `status`."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -15,16 +16,15 @@ lazy from streamarm.rules.catalogue import Catalogue
 lazy from streamarm.subscribing.subscription import subscribe
 
 
-def url_option(command: Command) -> Command:
+def url_option[Command: Callable[..., Any]](command: Command) -> Command:
     return setting("--url", default=f"http://{DEFAULT_ADDRESS}", help="The daemon's address.")(command)
 
 
-def reads_a_view(command: Command) -> Command:
+def reads_a_view[Command: Callable[..., Any]](command: Command) -> Command:
     return url_option(setting("--view", default="default", help="The view to read.")(command))
 
 
 def connect(url: str) -> Client:
-
     return Client(url)
 
 
@@ -88,7 +88,6 @@ def recommend(url: str, output: str, **query: Any) -> None:
 @output_format("text", "jsonl")
 def watch(url: str, output: str, catalogue: Any, **query: Any) -> None:
     """Follow rules as they come and go. The address may also be Redis's or Kafka's."""
-
     with suppress(KeyboardInterrupt):
         if catalogue is None and output == "text" and not url.startswith(("redis", "unix", "kafka")):
             names = connect(url).get("/v1/catalogue")["names"]

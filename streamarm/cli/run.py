@@ -63,7 +63,6 @@ def serve(options: dict[str, Any], companion: Companion | None = None) -> None:
 
 
 def settings_of(options: dict[str, Any]) -> Settings:
-
     views, config = _views(options), options["config"]
     feeds = {name: Feed(name, mapping_of(name, config.feeds)) for name in (*config.feeds, *options["feed"])}
     topics: dict[str, Feed | None] = {topic_name(name): None for names in options["topic"] for name in names.split(",")}
@@ -125,7 +124,6 @@ def _registry(url: str) -> Registry:
 
 
 def _views(options: dict[str, Any]) -> dict[str, ViewSpec]:
-
     tables, flags = dict(options["config"].views), {key: options[key] for key in VIEW_SETTINGS}
     views = {
         DEFAULT_VIEW: view_of(tables.pop(DEFAULT_VIEW, {}) | {k: v for k, v in flags.items() if v not in (None, ())})

@@ -53,7 +53,6 @@ def send(
     file: Path, to: str, view: str, speed: float | None, batch_size: int, allow_late: bool, **options: Any
 ) -> None:
     """Send a file, or standard input, to a daemon. It reads whatever `mine` reads."""
-
     client, run_id = connect(to), uuid.uuid4().hex
     accepted = rejected = 0
     outcomes: Counter[str] = Counter()
@@ -96,7 +95,6 @@ def send(
 @_reads_a_file
 def check(file: Path, limit: int, **options: Any) -> None:
     """Show the events that a sample becomes, without sending anything."""
-
     accepted = rejected = 0
     with _records(file, options) as (records, noun):
         for record in records:
@@ -113,7 +111,6 @@ def check(file: Path, limit: int, **options: Any) -> None:
 
 
 def _readable(event: Event) -> Event:
-
     lines = (item if isinstance(item, Line) else Line(item) for item in event.items or ())
     bought = [line for line in lines if line.id not in (None, "") and (line.qty is None or line.qty > 0)]
     return replace(
@@ -127,7 +124,6 @@ def _readable(event: Event) -> Event:
 def _records(
     file: Path, options: dict[str, Any], *, shows_notes: bool = True
 ) -> Iterator[tuple[Iterator[Record], str]]:
-
     reading = reading_of(with_feed(options))
     with contents_of(file, reading) as contents:
         yield records(contents, reading), place_in(contents)
@@ -148,7 +144,6 @@ def _status(client: Client, view: str) -> Json | None:
 
 
 def _paced(records: Iterable[Record], speed: float) -> Iterator[Record]:
-
     start: tuple[float, float] | None = None
     for record in records:
         for event in from_records([record.json], now_us()).events:

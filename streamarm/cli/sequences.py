@@ -41,7 +41,6 @@ def sequences(
 
     FILE is read as by `mine`. A customer's baskets go by time, and then by their order in the file.
     """
-
     logging.basicConfig(format="%(message)s")
     logging.getLogger("streamarm.mining.kernel").setLevel(logging.INFO)
     output = format_of(output, target, FORMATS)

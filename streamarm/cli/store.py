@@ -43,7 +43,6 @@ def backup(file: Path, url: str) -> None:
 @store_options
 def restore(file: IO[bytes], **options: Any) -> None:
     """Load a backup into an empty store. A daemon then mines it with its own settings."""
-
     with _opened(options) as (client, keys, folder):
         total = backups.restore(file, client, keys)
         _note_the_end(client, keys, folder)
@@ -54,7 +53,6 @@ def restore(file: IO[bytes], **options: Any) -> None:
 @store_options
 def repair(**options: Any) -> None:
     """Let a damaged store go on without what it has lost. Stop the daemon first, and prefer a backup."""
-
     findings = []
     if not options["redis"]:
         if not options["data_dir"].expanduser().is_dir():
@@ -72,7 +70,6 @@ def repair(**options: Any) -> None:
 def _opened(
     options: dict[str, Any], *, accepts_loss: bool = False
 ) -> Iterator[tuple[redis.Redis, Keys, DataFolder | None]]:
-
     keys = Keys(options["prefix"])
     with (
         nullcontext()

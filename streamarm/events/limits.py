@@ -31,7 +31,6 @@ def check_containers(records: Sequence[bytes]) -> None:
 
 def elements_if_excessive(array: bytes) -> list[bytes] | None:
     """An array's events, if one of them is too much for a decoder. Raises if the array as a whole is."""
-
     _, [events], [containers], [depth], [width] = _outline([array])
     check_count(events)
     if containers > MAX_CONTAINERS:
@@ -64,5 +63,4 @@ def _is_plainly_within(record: bytes, most_values: int) -> bool:
 
 def _outline(records: Sequence[bytes]) -> Outline:
     """Commands that only need the limits do not load the compiler."""
-
     return outline(records)

@@ -87,14 +87,12 @@ def of_rows(rows: Sequence[Sequence[Any]], reading: Reading, *, has_header: bool
 
 
 def _table_of(rows: Sequence[Sequence[Any]], layout: Layout) -> Any:
-
     cells = {str(at): [_cell(row[at], at in layout.numeric) for row in rows] for at in layout.columns}
     return pyarrow.table({name: pyarrow.array(column, pyarrow.string()) for name, column in cells.items()})
 
 
 def of_table(table: Any, reading: Reading, more: Iterable[Any] = ()) -> Contents:
     """`more` are further Arrow tables like the first."""
-
     lists = [field.name for field in table.schema if hasattr(field.type, "value_field")]
     if reading.feed or ("items" in lists and {"id", "ts", "attrs"} & set(table.column_names)):
         reading.refuse_money(CARRIES_AMOUNTS)
@@ -121,7 +119,6 @@ def rows_of_table(table: Any) -> list[Sequence[Any]]:
 
 def _line_items(table: Any, lists: str) -> Any:
     """A row for each item of each list, with the list's other columns."""
-
     rows = table.drop_columns(lists).take(pyarrow.compute.list_parent_indices(table[lists]))
     return rows.append_column(lists, pyarrow.compute.list_flatten(table[lists]))
 
@@ -144,7 +141,6 @@ def _noted(layout: Layout, reading: Reading) -> Layout:
 
 
 def _parquet(path: Path, stream: io.BufferedReader, reading: Reading) -> Contents:
-
     with arrow_errors():
         is_seekable = path.is_file() and not isinstance(stream.raw, gzip.GzipFile)
         file = pyarrow.parquet.ParquetFile(path if is_seekable else io.BytesIO(stream.read()))
@@ -219,7 +215,6 @@ def _baskets(reader: Any, skipped: int, layout: Layout, item_separator: str | No
 
 
 def _csv_tables(head: list[str], lines: io.TextIOWrapper, separator: str, layout: Layout) -> Iterator[Any]:
-
     names, uneven = list(map(str, layout.columns)), []
     # Arrow lets an open quote swallow the rest of the file, and with it this last row, which is too long.
     last = separator * len(layout.header)
@@ -303,7 +298,6 @@ def _flat_rows(records: Iterator[tuple[int, bytes]]) -> list[list[Any]]:
 
 @contextmanager
 def arrow_errors() -> Iterator[None]:
-
     try:
         yield
     except (pyarrow.ArrowException, OverflowError) as error:

@@ -48,7 +48,6 @@ def _headings(columns: Any) -> list[str]:
 
 
 def arrow_table(frame: Any) -> Any:
-
     if hasattr(frame, "iloc"):
         return pyarrow.table([_array(column) for _, column in frame.items()], names=_headings(frame.columns))
     frame = frame.collect() if hasattr(frame, "collect") else frame
@@ -57,7 +56,6 @@ def arrow_table(frame: Any) -> Any:
 
 def _array(column: Any) -> Any:
     """A pandas column may mix types, which Arrow cannot. It is then taken as text."""
-
     column = column.sparse.to_dense() if hasattr(column, "sparse") else column
     try:
         return pyarrow.array(column, from_pandas=True)

@@ -46,7 +46,6 @@ def rows_of_sheets(stream: io.BufferedReader, reading: Reading) -> Sheet:
 
 def _sheets(stream: io.BufferedReader, reading: Reading) -> list[Sheet]:
     """Beside one table, sheets of a single column or row are taken for notes."""
-
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         if absent := [name for name in reading.sheet if name not in book.sheet_names]:

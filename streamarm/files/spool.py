@@ -74,7 +74,6 @@ def small_blocks(contents: Contents, reading: Reading) -> Iterator[Block]:
 @contextmanager
 def _piles(lines: Tables) -> Iterator[Callable[[], Iterator[Any]]]:
     """Line items may be in any order, so they are sorted into piles that hold whole baskets."""
-
     with ExitStack() as stack:
         piles, writers = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(PILES)], list[Any]()
         for chunk in lines.chunks:
@@ -95,7 +94,6 @@ def _piles(lines: Tables) -> Iterator[Callable[[], Iterator[Any]]]:
 
 def _pile_of(keys: list[Any]) -> Int64s:
     """The same in every run. Lines that lack a key share the first pile, so that one message counts them all."""
-
     sums = np.array(
         [
             np.array([zlib.crc32(key.encode()) if key else -1 for key in distinct], np.int64)[codes]

@@ -102,7 +102,6 @@ def _moment(value: Any, order: str | None) -> Any:
 
 @lru_cache(1 << 17)
 def _day(text: str, order: str | None) -> date:
-
     if match := _SHORT_DATE.fullmatch(text):
         parts = dict(zip(order or "dmy", match.groups(), strict=True))
         year = parser.parserinfo().convertyear(int(parts["y"]))
@@ -117,6 +116,5 @@ def _day(text: str, order: str | None) -> date:
 
 @lru_cache(1 << 17)
 def _time(text: str) -> time:
-
     moment: datetime = parser.parse(re.sub(r"(UTC|GMT)\s*(?=[+-])", "", text))
     return moment.timetz()

@@ -50,7 +50,6 @@ def _cell(items: tuple[Any, ...] | None) -> str:
 
 
 def write_parquet(table: Table[Any], out: IO[bytes]) -> None:
-
     with pyarrow.parquet.ParquetWriter(out, table[:0].to_arrow().schema) as writer:
         for start in range(0, len(table), 500_000):
             writer.write_table(table[start : start + 500_000].to_arrow())

@@ -19,7 +19,6 @@ class Log(Protocol):
     id: str
 
     def start(self) -> LogStart: ...
-
     def end(self) -> int: ...
 
     def blocks(self, position: int, stop: int) -> Iterator[Block]:

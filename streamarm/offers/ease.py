@@ -27,7 +27,6 @@ NO_EASE = Ease(np.empty(0, np.int32), np.empty((0, 0), np.int32), np.empty((0, 0
 
 
 def fitted(rows: PairRows, products: Int64s, own_weights: Int64s, line_weight: float) -> Ease:
-
     total, row_of = len(products), np.full(len(rows.starts), ABSENT, np.int32)
     if total < 2:
         return NO_EASE

@@ -28,7 +28,6 @@ class Digest:
 
     @classmethod
     def parse(cls, name: str, table: Mapping[str, Any]) -> Digest:
-
         given = {key.lower().replace("-", "_"): value for key, value in table.items()}
         to, view, every = given.pop("to", ()), given.pop("view", DEFAULT_VIEW), given.pop("every", DEFAULT_PERIOD)
         urls = tuple(map(str, listed(to)))

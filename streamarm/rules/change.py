@@ -20,7 +20,6 @@ def association_p(one: Counts, other: Counts) -> Floats:
     Either alone is moved by volume. When a whole bundle sells more, its lift falls and its confidences stay. When two
     products each sell more, their confidences rise and their lift stays.
     """
-
     expected, other_expected = (each.antecedent * each.consequent / max(each.baskets, 1) for each in (one, other))
     is_higher = one.both * other_expected > other.both * expected
     share = np.where(is_higher, expected, other_expected) / np.maximum(expected + other_expected, 1e-300)

@@ -75,7 +75,6 @@ def _evidence(c: Counts) -> Floats:
 
 
 def fisher(c: Counts) -> Floats:
-
     return upper_tail(c.both, c.antecedent, c.consequent, c.baskets)
 
 

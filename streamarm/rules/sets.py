@@ -59,7 +59,6 @@ class Sets:
     @cached_property
     def near_counts(self) -> Int64s:
         """For each node, the baskets that lack at most one of its items."""
-
         self._check_measured("near_count")
         trie, order = build(self.parent, self.item)
         counts = np.empty(len(order), np.int64)

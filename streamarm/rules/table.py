@@ -185,7 +185,6 @@ class Table[Row: msgspec.Struct](ABC):
         }
 
     def to_pandas(self) -> Any:
-
         return pandas.DataFrame({name: pandas.Series(values) for name, values in self.columns().items()})
 
     def to_arrow(self) -> Any:
@@ -198,7 +197,6 @@ class Table[Row: msgspec.Struct](ABC):
         return pyarrow.table({name: column(name, values) for name, values in self.columns().items()})
 
     def to_polars(self) -> Any:
-
         return polars.from_arrow(self.to_arrow())
 
     def _numbers(self, measures: Iterable[str]) -> dict[str, NDArray[Any]]:

@@ -24,7 +24,6 @@ SILENCE_SECONDS = 45
 
 
 async def over_http(url: str, token: str | None, query: Mapping[str, Any], version_id: str | None) -> Packets:
-
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     headers |= {"Last-Event-ID": version_id} if version_id else {}
     address, assembler = url.rstrip("/").removesuffix("/v1/updates") + "/v1/updates", Assembler()
@@ -49,7 +48,6 @@ async def over_http(url: str, token: str | None, query: Mapping[str, Any], versi
 
 
 async def over_redis(url: str, prefix: str, view: str, version_id: str | None) -> Packets:
-
     store = Store(url, Keys(prefix))
     try:
         async with store.async_client(retries=1) as client:
@@ -64,7 +62,6 @@ async def over_redis(url: str, prefix: str, view: str, version_id: str | None) -
 
 
 async def over_kafka(url: str, prefix: str, view: str) -> Packets:
-
     cluster = Cluster.parse(url)
     topic = topic_of_view(urlsplit(url).path.strip("/") or f"{prefix}.rules", view)
     if topic not in await existing_topics(cluster):

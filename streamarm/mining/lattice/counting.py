@@ -25,7 +25,6 @@ class Rows(Protocol):
 
     @property
     def item_counts(self) -> Int64s: ...
-
     def between(self, start: int, stop: int) -> Baskets: ...
 
 

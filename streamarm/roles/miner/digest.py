@@ -162,5 +162,4 @@ def _as_text(text: str, url: str) -> str:
 
 
 def _notify(url: str, title: str, body: str) -> bool:
-
     return bool(apprise.Apprise(url).notify(body, title, body_format=apprise.NotifyFormat.TEXT))
