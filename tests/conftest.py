@@ -1,3 +1,4 @@
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -11,6 +12,8 @@ from tests.support.servers import Daemon, Redis  # noqa: E402
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000)
 settings.load_profile("quick")
+# A shell starts its background jobs with Ctrl-C ignored, and the commands that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

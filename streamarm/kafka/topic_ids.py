@@ -1,50 +1,49 @@
 """A topic's id, which is new when the topic is created again. It came with Metadata v10, and aiokafka stops at v5."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from aiokafka.protocol.api import Request, RequestStruct, Response
-from aiokafka.protocol.types import Boolean, CompactArray, CompactString, Int16, Int32, Int64, Schema, TaggedFields
+from aiokafka.protocol.types import Boolean, CompactArray, CompactString, Int16, Int32, Int64, Schema
 
-_TEXT, _NODES, _TAGS = CompactString("utf-8"), CompactArray(Int32), ("tags", TaggedFields)
+_flexible = partial(Schema, tagged_fields=())
+_TEXT, _NODES = CompactString("utf-8"), CompactArray(Int32)
 _UUID = Schema(("high", Int64), ("low", Int64))
 _NO_ID = 0, 0
-_PARTITIONS = CompactArray(
+_BROKER = _flexible(("node", Int32), ("host", _TEXT), ("port", Int32), ("rack", _TEXT))
+_PARTITION = _flexible(
     ("error", Int16),
     *((name, Int32) for name in ("partition", "leader", "epoch")),
     *((name, _NODES) for name in ("replicas", "in_sync", "offline")),
-    _TAGS,
 )
-_TOPICS = CompactArray(
+_TOPIC = _flexible(
     ("error", Int16),
     ("name", _TEXT),
     ("id", _UUID),
     ("is_internal", Boolean),
-    ("partitions", _PARTITIONS),
+    ("partitions", CompactArray(_PARTITION)),
     ("operations", Int32),
-    _TAGS,
 )
 
 
 class _Answer(Response):  # type: ignore[misc]
     API_KEY, API_VERSION = 3, 10
-    SCHEMA = Schema(
+    SCHEMA = _flexible(
         ("throttle_ms", Int32),
-        ("brokers", CompactArray(("node", Int32), ("host", _TEXT), ("port", Int32), ("rack", _TEXT), _TAGS)),
+        ("brokers", CompactArray(_BROKER)),
         ("cluster", _TEXT),
         ("controller", Int32),
-        ("topics", _TOPICS),
+        ("topics", CompactArray(_TOPIC)),
         ("operations", Int32),
-        _TAGS,
     )
 
 
 class _Question(RequestStruct):  # type: ignore[misc]
-    API_KEY, API_VERSION, FLEXIBLE_VERSION, RESPONSE_TYPE = 3, 10, True, _Answer
-    SCHEMA = Schema(
-        ("topics", CompactArray(("id", _UUID), ("name", _TEXT), _TAGS)),
+    API_KEY, API_VERSION, RESPONSE_TYPE = 3, 10, _Answer
+    SCHEMA = _flexible(
+        ("topics", CompactArray(_flexible(("id", _UUID), ("name", _TEXT)))),
         *((name, Boolean) for name in ("creates_topics", "cluster_operations", "topic_operations")),
-        _TAGS,
     )
 
 
@@ -55,7 +54,7 @@ class _Metadata(Request[_Question]):  # type: ignore[misc]
         self._topics = topics
 
     def build(self, question: Any) -> Any:
-        return question([(_NO_ID, topic, {}) for topic in self._topics], False, False, False, {})
+        return question([(_NO_ID, topic) for topic in self._topics], False, False, False)
 
 
 async def topic_ids(client: Any, node: int, topics: Collection[str]) -> dict[str, str]:

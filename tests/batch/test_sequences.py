@@ -218,7 +218,7 @@ def test_the_outputs(sales, tmp_path):
     assert "the best 3 of " in table.err
     assert not run(*asked, "-o", tmp_path / "found.csv").out + run(*asked, "-o", tmp_path / "found.parquet").out
     cells = pandas.read_csv(tmp_path / "found.csv").set_index("sequence")["count"]
-    assert cells["{p0, p1} -> {p0}"] == FREQUENT[("p0", "p1"), ("p0",)]
+    assert dict(cells) == {" -> ".join(f"{{{', '.join(items)}}}" for items in each): n for each, n in FREQUENT.items()}
     rows = pyarrow.parquet.read_table(tmp_path / "found.parquet").to_pylist()
     assert {tuple(map(tuple, row["sequence"])): row["count"] for row in rows} == FREQUENT
 

@@ -9,6 +9,7 @@ import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from tests.cluster.conftest import as_records, reach
+from tests.monitoring.deployment import KAFKA_METRICS
 from tests.support.registry import registry
 from tests.support.servers import eventually
 
@@ -72,6 +73,7 @@ def test_each_format_is_read_and_a_missing_schema_is_waited_for(kafka, start_on_
     assert "does not fit its schema" in letter["error"]
     stuck = f'streamarm_kafka_stuck_partitions{{topic="{name}"}} '
     eventually(lambda: f"{stuck}1" in daemon.http.get("/metrics").text)
+    assert all(f"\nstreamarm_{metric}" in daemon.http.get("/metrics").text for metric in KAFKA_METRICS)
     assert f"{name}:1 is stuck at offset 0: schema 3" in daemon.log
 
     schemas[3] = {"schemaType": "JSON", "schema": "{}"}

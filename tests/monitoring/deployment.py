@@ -69,3 +69,7 @@ class Prometheus(Process):
         answer = self.http.get("/api/v1/query", params={"query": expression}).json()
         assert answer["status"] == "success", answer
         return [series["metric"] for series in answer["data"]["result"] if series["value"][1] != "NaN"]
+
+
+# Only a process that reads Kafka has these. The tests with a broker look for them.
+KAFKA_METRICS = {"kafka_up", "kafka_poll_timestamp_seconds", "kafka_stuck_partitions"}

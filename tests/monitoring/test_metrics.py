@@ -1,6 +1,6 @@
 import re
 
-from tests.monitoring.deployment import ROOT, promtool, scrape
+from tests.monitoring.deployment import KAFKA_METRICS, ROOT, promtool, scrape
 from tests.support.servers import Daemon, eventually
 
 
@@ -49,7 +49,7 @@ def test_every_stage_reports_what_happened(start_daemon, redis_server):
     text = daemon.http.get("/metrics").text
     promtool("check", "metrics", input=text)
     documented = re.findall(r"^\| `([a-z_]+)` \|", (ROOT / "docs/monitoring.md").read_text(), re.MULTILINE)
-    assert set(documented) == set(re.findall(r"^# TYPE streamarm_(\w+)", text, re.MULTILINE))
+    assert set(documented) == KAFKA_METRICS | set(re.findall(r"^# TYPE streamarm_(\w+)", text, re.MULTILINE))
 
     redis_server.kill()
     assert scrape(daemon)["redis_up",] == 0

@@ -1,6 +1,6 @@
 import re
 
-from tests.monitoring.deployment import Prometheus, alerts, dashboards
+from tests.monitoring.deployment import KAFKA_METRICS, Prometheus, alerts, dashboards
 from tests.support.data import shop
 from tests.support.servers import eventually
 
@@ -15,6 +15,7 @@ def test_every_panel_has_data_and_alerts_fire_in_a_running_deployment(start_daem
     assert len(empty) > 30
     # An alert on a misspelt metric would never fire.
     empty |= {name for alert in alerts() for name in re.findall(r"streamarm_\w+", alert["expr"])}
+    empty -= {f"streamarm_{name}" for name in KAFKA_METRICS}
     for board in dashboards():
         empty.add(re.fullmatch(r"label_values\((\w+), view\)", board["templating"]["list"][1]["query"])[1])
 

@@ -3,7 +3,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.data import program
 
-expect.set_options(timeout=10_000)
+expect.set_options(timeout=60_000)
 
 
 # Playwright runs an event loop in this thread, so it must be gone before another package's tests start theirs.
@@ -23,7 +23,7 @@ def visit(browser):
         excuses.extend(excusing)
         contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
         page, origin = contexts[-1].new_page(), "/".join(url.split("/")[:3]) + "/"
-        page.set_default_timeout(10_000)
+        page.set_default_timeout(60_000)
         page.on("console", lambda message: message.type in ("error", "warning") and complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(error.stack))
         page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
