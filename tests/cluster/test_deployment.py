@@ -115,7 +115,8 @@ def test_the_compose_files_own_commands_make_a_working_system(services, running,
     eventually(lambda: api.get("status")["baskets"] > 200)
     till.stop()
     ingest.post([["by", "hand"]])
-    sold = [json.loads(record.value)["items"] for number in range(6) for record in broker.records("baskets", number)]
+    sales = [json.loads(record.value) for number in range(6) for record in broker.records("baskets", number)]
+    sold = [[line["id"] for line in sale["items"]] for sale in sales]
     eventually(lambda: api.get("status")["baskets"] == len(sold) + 1)
     version = api.assert_exact([*sold, ["by", "hand"]])["version"]
     eventually(lambda: json.loads(broker.records("streamarm.rules")[-1].value)["version"] == version)

@@ -71,7 +71,7 @@ def test_each_transport_follows_across_crashes_without_a_gap(kafka, redis_server
 def test_the_topic_alone_gives_rules_too_large_for_a_record(kafka, start_redis, start_on_kafka, follow, name):
     server, topic = start_redis("--maxmemory", "256mb"), f"{name}.rules"
     (server.folder / "views.toml").write_text("[views.small]\nwindow = 10\nmax_length = 2\n")
-    daemon = start_on_kafka("--redis", server.url, "--config", server.folder / "views.toml")
+    daemon = start_on_kafka("--redis", server.url, "--config", server.folder / "views.toml", "--min-count", "5")
     await_topic(kafka, topic)
     for _ in range(3):
         daemon.post([[f"{'long name ' * 5}{number}" for number in range(8)]] * 5)
