@@ -16,7 +16,7 @@ async function showBundles(status) {
   const lines = oneForEachSet(answer.rules).slice(0, BUNDLES).map((rule) => ruleLine(
     rule,
     status.next_by ? ruleLabel(rule) : element("bdi", {}, SIDES.map((side) => sideText(rule, side)).join(" + ")),
-    [hasMoney && money(rule.revenue), counted(rule.count, status.next_by ? "step" : "basket"), `${ratio(rule.lift)}× chance`],
+    [hasMoney && `revenue ${money(rule.revenue)}`, counted(rule.count, status.next_by ? "step" : "basket"), `${ratio(rule.lift)}× chance`],
   ));
   fill(byId("bundles-by"), hasMoney ? "by revenue" : "by the baskets beyond chance");
   fill(byId("bundles"), ...(lines.length ? lines : [quiet("No items go together clearly yet.", "li")]));

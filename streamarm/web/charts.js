@@ -23,7 +23,7 @@ const widthOf = (id) => (document.documentElement.matches(".printing") ? PRINTED
 function rangeOf(shares) {
   const [low, high] = [Math.min(...shares, 1), Math.max(...shares, 0)];
   const room = (high - low) / 15 || high / 10 || 0.05;
-  return [Math.max(Math.min(low, high) - room, 0), Math.min(high + room, 1 + room / 5)];
+  return [Math.max(Math.min(low, high) - room, 0), Math.min(high + room, 1 + Math.min(room / 8, 0.008))];
 }
 
 function draw(id, traces, layout, onClick) {

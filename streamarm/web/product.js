@@ -28,7 +28,7 @@ async function linesAbout(product, side, status, { has, show = "", lacking, none
     ...answer.rules.filter((rule) => show || rule.lift > 1).map((rule) => ruleLine(rule, element("bdi", { className: "then" }, sideText(rule, other)), [
       !show && `${percent(rule.confidence)} of ${side === "antecedent" ? "its" : "their"} ${answer.next_by ? "next visits" : "baskets"}`,
       `${ratio(rule.lift)}× chance`,
-      Number.isFinite(rule.revenue) && money(rule.revenue),
+      Number.isFinite(rule.revenue) && `revenue ${money(rule.revenue)}`,
     ], { view, show })),
     ...(answer.rules.some((rule) => show || rule.lift > 1) ? [] : [quiet(none, "li")]),
     ...(view === status.view ? [] : [quiet(`From the view ${view}.`, "li")]),

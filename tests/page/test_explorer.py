@@ -222,7 +222,7 @@ def test_the_graph_has_each_pairs_own_lift_and_whole_names(start_daemon, visit, 
     assert page.evaluate("byId('graph').layout.shapes?.length ?? 0") == 0
     for axis in ("xaxis", "yaxis"):
         low, high = page.evaluate(f"byId('scatter').layout.{axis}.range")
-        assert 0 <= low < high <= 1.02
+        assert 0 <= low < high < 1.01
     assert page.evaluate("name => wrapped(name, 14)", buns) == "ALARM CLOCK<br>BAKELIKE GREEN"
     pick(page, "Leads to", " ".join(meat.split()))
     expect(page.get_by_role("button", name=re.compile("^Remove"))).to_have_count(1)
