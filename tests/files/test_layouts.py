@@ -1,5 +1,6 @@
 """Files that could be misread: each gives its right baskets, at once or with the flags that its message names."""
 
+import csv
 import json
 import random
 import re
@@ -80,6 +81,9 @@ READ_AT_ONCE = {
     **{f"padded with {word}": as_csv(padded(word)) for word in ("NA", "NULL", "None", "#N/A", "-")},
     "a pivot's sums": pivot("Gesamtergebnis", aggfunc="sum"),
     "a pivot's sums, in an unknown language": pivot("Razem", aggfunc="sum", fill_value=0),
+    "a pivot's totals first": as_csv(
+        row[::-1] for row in csv.reader(pivot("Total", aggfunc="sum").replace("Bon", "id").splitlines())
+    ),
     "a pivot's means": pivot("All"),
     **{
         f"{yes} and {no}": as_csv([NAMES, *([yes if flag else no for flag in row] for row in FLAGS)], ";")
@@ -111,6 +115,9 @@ ADVISED = {
     "unknown headings": as_csv([["first", "second", "third", "fourth"], *padded("")]),
     "some numbers restart": restarting("Date", per=50),
     "a basket in each cell": as_csv([["order", "items"], *enumerate(map("|".join, SOLD))], quoting=1),
+    "remarks beside a pivot": as_csv(
+        [[*NAMES, "remarks"], *([*(flag * 2 or "" for flag in row), "ok"] for row in FLAGS)]
+    ),
     "names beside flags": as_csv([[*NAMES, "town"], *([*row, "leeds"] for row in FLAGS)]),
 }
 
@@ -154,6 +161,11 @@ def test_a_table_of_categories_with_numbers(tmp_path):
         for _, age, bought, seat in rows
     ]
     check(path, expected, "--layout", "categories", "--bins", "age=40", may_refuse=False)
+
+
+def test_a_table_of_categories_with_a_separator_at_each_end(tmp_path):
+    path = saved(tmp_path, (FOLDER / "attribute-table.csv").read_text().replace("\n", ",\n"))
+    check(path, CASES["attribute-table.csv"]["baskets"], may_refuse=False)
 
 
 def test_mushrooms_have_all_their_values(tmp_path):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from streamarm.errors import InputError
-from streamarm.files.headings import column_named, key_of, obvious
+from streamarm.files.headings import column_named, key_of, matching, obvious
 from streamarm.files.layout import Layout, Rows, body_of, cells_at
 from streamarm.files.layouts.tables import is_padded
 from streamarm.files.numbers import is_number
@@ -46,10 +46,13 @@ def _under(rows: Rows, top: int, reading: Reading) -> Layout | None:
     words = {cell.lower() for at in items for cell in cells_at(body, at)}
     if len(items) < 2 or words == {""} or not all(map(is_number, words - _WORDS)):
         return None
-    layout = Layout("one-hot", top + 1, header, item=items, attrs=attrs, label=[0] * (0 not in items))
-    if len(items) > 2 and _is_total(header[items[-1]], [_numbers(body, at) for at in items]):
-        layout.total = header[items.pop()]
-    body = [row for row in body if not (layout.label and is_total(row[0], layout))]
+    label = [at for at in (*obvious("row", header), 0) if at not in items][:1]
+    layout = Layout("one-hot", top + 1, header, item=items, attrs=attrs, label=label)
+    for at in (*matching(TOTAL.pattern, header), items[-1]):
+        others = [_numbers(body, other) for other in items if other != at]
+        if at in items and len(others) > 1 and _is_total(header[at], [*others, _numbers(body, at)]):
+            layout.total = header[items.pop(items.index(at))]
+    body = [row for row in body if not any(is_total(cell, layout) for at in label for cell in row[at : at + 1])]
     is_binary = all(number in (0, 1) for at in items for number in _numbers(body, at))
     is_pivot = not all(is_number(header[at]) for at in named) and _has_gaps(body, items) and not is_padded(body, 2)
     is_marked = all(len(row) >= len(header) for row in body) or not is_number(header[items[-1]])
@@ -90,16 +93,26 @@ def _has_gaps(body: Rows, items: list[int]) -> bool:
     return all(gaps) and 4 * sum(gaps) > len(body) * len(items)
 
 
+def _is_sparse(row: Sequence[str]) -> bool:
+    """A pivot's row is numbers with gaps between them, but for a cell or two."""
+    filled = [at for at, cell in enumerate(row) if cell]
+    numbers = sum(is_number(row[at]) for at in filled)
+    return len(filled) > 1 and filled[-1] - filled[0] > len(filled) and numbers >= max(len(filled) - 2, len(filled) / 2)
+
+
 def _refuse_broken(rows: Rows) -> None:
     """Read as baskets, such a table would give rules about 0 and 1."""
     counts = [sum(cell.lower() in _FLAGS for cell in row) for row in rows]
-    is_flags = [count > 2 and 2 * count > len(row) for count, row in zip(counts, rows, strict=True)]
+    is_flags = [
+        (count > 2 and 2 * count > len(row)) or _is_sparse(row) for count, row in zip(counts, rows, strict=True)
+    ]
     if 2 * sum(is_flags) <= sum(map(any, rows)):
         return
     top = max(is_flags.index(True), 1) - 1
     odd = {
         at: cell
         for row in rows[:top:-1]
+        if not TOTAL.fullmatch(key_of("".join(row[:1])))
         for at, cell in enumerate(row)
         if not (cell.lower() in _WORDS or is_number(cell))
     }

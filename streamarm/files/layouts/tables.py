@@ -35,10 +35,11 @@ def has_headings(rows: Rows, top: int) -> bool:
         return False
     if any(is_coded(cells) and re.fullmatch(r"\D+", heading) for heading, cells in zip(header, columns, strict=True)):
         return len(body) > 2
+    is_named = all(heading or not any(cells) for heading, cells in zip(header[1:], columns[1:], strict=True))
     repeating = sum(2 * len(set(cells)) <= len(cells) and any(cells) for cells in columns)
     return (
-        all(header[1:])
-        and 2 * repeating >= len(header)
+        is_named
+        and 2 * repeating >= sum(map(bool, header))
         and len(body) > 3
         and not any(map(str.isdecimal, header))
         and are_apart(body)
