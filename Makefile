@@ -6,15 +6,17 @@ BIN := .venv/bin
 demo: .venv/has-core
 	$(BIN)/streamarm demo
 
+# Many tests wait for a server, so three workers suit two cores.
 test: .venv/has-test
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 # Tests that between them use every dependency, with the lowest versions that we state.
 LOWEST := .venv/lowest
 lowest:
 	$(PYTHON) -m venv $(LOWEST)
 	$(PYTHON) scripts/lowest.py > $(LOWEST)/constraints.txt
-	$(LOWEST)/bin/pip install --quiet --no-compile --constraint $(LOWEST)/constraints.txt --editable '.[frames,registry]' \
+	$(LOWEST)/bin/pip install --quiet --no-compile --only-binary :all: --constraint $(LOWEST)/constraints.txt \
+	  --editable '.[frames,registry]' \
 	  hypothesis openpyxl polars psutil pytest pytest-timeout pytest-xdist pyyaml trustme
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -n 2 \
 	  tests/files/test_line_items.py tests/files/test_catalogues.py tests/files/test_send.py tests/feeds/test_presets.py \
