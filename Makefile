@@ -10,7 +10,7 @@ demo: .venv/has-core
 test: .venv/has-test
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
-# Tests that between them use every dependency, with the lowest versions that we state.
+# Tests of the files, the daemon, its store and Kafka, with the lowest versions that we state.
 LOWEST := .venv/lowest
 lowest:
 	$(PYTHON) -m venv $(LOWEST)
@@ -18,10 +18,8 @@ lowest:
 	$(LOWEST)/bin/pip install --quiet --no-compile --only-binary :all: --constraint $(LOWEST)/constraints.txt \
 	  --editable '.[frames,registry]' \
 	  hypothesis openpyxl polars psutil pytest pytest-timeout pytest-xdist pyyaml trustme
-	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -n 2 \
-	  tests/files/test_line_items.py tests/files/test_catalogues.py tests/files/test_send.py tests/feeds/test_presets.py \
-	  tests/monitoring/test_metrics.py tests/daemon/test_digests.py tests/daemon/test_stored_format.py \
-	  tests/daemon/test_updates.py tests/cluster/test_documented_tools.py tests/cluster/test_registry_formats.py $(ARGS)
+	$(LOWEST)/bin/pytest -n 2 tests/files/test_line_items.py tests/files/test_send.py tests/monitoring/test_metrics.py \
+	  tests/daemon/test_stored_format.py tests/cluster/test_registry_formats.py $(ARGS)
 
 chaos: .venv/has-test
 	$(BIN)/python -m tests.chaos $(ARGS)

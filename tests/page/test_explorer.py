@@ -8,13 +8,15 @@ from playwright.sync_api import expect
 
 import streamarm
 from tests.page.shop import BASKETS, BY_LIFT, GIVEN, MARKUP, OVERVIEW, exported, figure, point_at, rules_on
-from tests.support.servers import Daemon, cli
+from tests.support.commands import run
+from tests.support.servers import Daemon
 
 
 def report_of(baskets, folder, *flags):
     (folder / "baskets.jsonl").write_text("".join(json.dumps({"items": items}) + "\n" for items in baskets))
-    finished = cli("mine", "baskets.jsonl", "--report", "report.html", "-o", "rules.csv", *flags, cwd=folder)
-    assert finished.returncode == 0, finished.stderr
+    assert run(
+        "mine", folder / "baskets.jsonl", "--report", folder / "report.html", "-o", folder / "rules.csv", *flags
+    ).err
     return (folder / "report.html").as_uri()
 
 
