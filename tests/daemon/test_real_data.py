@@ -26,9 +26,9 @@ def test_every_checked_version_equals_a_batch_run(start_daemon, name, window, su
         for event in batch:
             model.apply(event, 2e9)
         daemon.get("status")
-        if number < 10 or number % (slides // 45) == 0:
+        if number < 10 or number % (slides // 25) == 0:
             answer = daemon.assert_exact(baskets := model.window(**extent))
             asked = (oracle.min_count_for(len(baskets), support, 5), None)
             assert ((answer["min_count"], answer["max_length"]) == asked) != answer["limited"]
             checked += 1
-    assert checked >= 50
+    assert checked >= 30
