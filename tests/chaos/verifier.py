@@ -22,8 +22,13 @@ from tests.support.kafka import records_of
 def verify(folder, brokers, redis_url, erasures):
     """`erasures` are ranges of positions. A version within one may hold rubbish, or follow no other."""
 
+    def spans_an_erasure(old, new):
+        """Its only version may be a snapshot, so both neighbouring deltas can lie outside it."""
+        since, until = old["window"]["position"], new["window"]["position"]
+        return any(first < until and since <= last for first, last in json.loads(erasures))
+
     def is_in_an_erasure(update):
-        return any(first < update["window"]["position"] <= last for first, last in json.loads(erasures))
+        return spans_an_erasure(update, update)
 
     sold = {}
     for partition in range(PARTITIONS):
@@ -67,7 +72,7 @@ def verify(folder, brokers, redis_url, erasures):
             (new["version"], new.get("previous_id")) != (old["version"] + 1, old["id"])
             for updates in (*diaries, *deltas)
             for old, new in pairwise(updates)
-            if not (is_in_an_erasure(old) or is_in_an_erasure(new))
+            if not spans_an_erasure(old, new)
         ),
         "rule sets unlike a batch run": sum(not is_right(update) for update in checked),
     }
