@@ -94,7 +94,7 @@ def order_bodies(baskets, write):
 def ingested(baskets, write, path):
     config = '[feeds.square]\n[feeds.toast]\n[feeds.shopify]\nsignature_header = ""'
     batches = order_bodies(baskets, write)
-    with warm_daemon("--window", "all", config=config) as daemon:
+    with warm_daemon("--window", "all", "--min-support", "1%", config=config) as daemon:
         sustained(daemon, batches[:1], path=path, headers=JSON)
         seconds = sustained(daemon, batches[1:], path=path, headers=JSON)
         assert daemon.get("status")["outcomes"]["counted"] == len(baskets)

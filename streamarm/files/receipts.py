@@ -15,11 +15,12 @@ from streamarm.errors import InputError
 from streamarm.files.columns import combined, texts
 from streamarm.files.layout import Layout
 from streamarm.files.reading import Reading
-from streamarm.files.values import NULLS
+from streamarm.files.values import NULLS, text_of
 
 # So many receipt numbers may span days or tills, as a tab does at midnight. From that many on, they restart.
 STRAY_SHARE, RESTARTING_SHARE = 0.05, 0.5
 _DAY_SECONDS = 86_400
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def sold(table: Any, layout: Layout, reading: Reading) -> Any:
@@ -50,14 +51,22 @@ def with_restarts(piles: Iterable[Any], layout: Layout, reading: Reading) -> Lay
     scopes, total = [*layout.day, *layout.till], 0
     spanning = dict.fromkeys(scopes, 0)
     for pile in piles if scopes else ():
-        ids, baskets = _ids(pile, layout)
+        # The numbers stay in Arrow: only those that span something become Python's.
+        numbers = pile[str(layout.basket[0])]
+        is_plain = pa.types.is_string(numbers.type) or pa.types.is_integer(numbers.type)
+        if is_plain and len(numbers):
+            found = pc.dictionary_encode(numbers, null_encoding="encode").combine_chunks()
+            ids, baskets = found.dictionary, found.indices.to_numpy()
+        else:
+            names, baskets = _ids(pile, layout)
+            ids = pa.array(names, pa.string())
         total += len(ids)
         for at in scopes:
             distinct, codes = days_of(pile[str(at)]) if at in layout.day else texts(pile[str(at)])
-            own = np.flatnonzero(np.array(list(map(bool, distinct)), np.bool_)[codes])
-            one = np.zeros(len(ids), np.int32)
-            one[baskets[own]] = codes[own]
-            spanning[at] += len({ids[each] for each in np.unique(baskets[own][one[baskets[own]] != codes[own]])} - {""})
+            own = np.flatnonzero(codes != distinct.index("")) if "" in distinct else slice(None)
+            one, owners, codes = np.zeros(len(ids), np.int32), baskets[own], codes[own]
+            one[owners] = codes
+            spanning[at] += len(set(map(text_of, ids.take(np.unique(owners[one[owners] != codes])).to_pylist())) - {""})
     scopes = [at for at in scopes if spanning[at]]
     if not scopes:
         return replace(layout, day=[], till=[])
@@ -76,6 +85,11 @@ def with_restarts(piles: Iterable[Any], layout: Layout, reading: Reading) -> Lay
 
 def days_of(column: Any) -> tuple[list[str], Int32s]:
     """The dates as they are written, without the time of day."""
+    if pa.types.is_timestamp(column.type):
+        return texts(column.cast(pa.date32()))
+    is_text = pa.types.is_string(column.type) and len(column) and not column.null_count
+    if is_text and _ISO_DAY.match(column[0].as_py()) and len(pc.unique(pc.binary_length(column))) == 1:
+        return texts(pc.binary_slice(column.cast(pa.binary()), 0, 10))
     distinct, codes = texts(column)
     distinct = ["" if text in NULLS else text for text in distinct]
     if all(len(text) in (0, 10, 13) and (not text or text.isdecimal()) for text in distinct):
