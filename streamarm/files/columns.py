@@ -16,6 +16,7 @@ from streamarm.files.layout import Layout
 from streamarm.files.listed_items import are_bracketed, items_in
 from streamarm.files.values import NULLS, text_of
 
+_INT64_DIGITS = 18
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 # It must match every text that `text_of` changes.
 _MAY_NEED_CLEANING = r"^[\p{Cc}\pZ]|[\p{Cc}\pZ]$|\.0$|^(?i:nan)$|[^\x00-\xff]"
@@ -32,9 +33,26 @@ def encoded(column: Any) -> tuple[list[Any], Int32s]:
         return number_distinct(map(text_of, column.to_pylist()), len(column))
     if pa.types.is_nested(column.type):
         return column.to_pylist(), np.arange(len(column), dtype=np.int32)
-    found = pc.dictionary_encode(column, null_encoding="encode")
+    distinct, codes = encoded_in_arrow(column)
+    return distinct.to_pylist(), codes
+
+
+def encoded_in_arrow(column: Any) -> tuple[Any, Int32s]:
+    # Receipt numbers are hashed several times as fast as integers.
+    keys = column.cast(pa.int64()) if _is_written_integers(column) else column
+    found = pc.dictionary_encode(keys, null_encoding="encode")
     found = found.combine_chunks() if isinstance(found, pa.ChunkedArray) else found
-    return found.dictionary.to_pylist(), found.indices.to_numpy()
+    return found.dictionary.cast(column.type), found.indices.to_numpy()
+
+
+def _is_written_integers(column: Any) -> bool:
+    """Texts that come back unchanged from an integer."""
+    return bool(
+        pa.types.is_string(column.type)
+        and pc.all(pc.ascii_is_decimal(column)).as_py()
+        and not pc.any(pc.starts_with(column, "0")).as_py()
+        and pc.max(pc.binary_length(column)).as_py() <= _INT64_DIGITS
+    )
 
 
 def texts(column: Any) -> tuple[list[str], Int32s]:

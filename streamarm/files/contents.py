@@ -234,7 +234,7 @@ def _csv_tables(head: list[str], lines: io.TextIOWrapper, separator: str, layout
         raise _misfit(unclosed)
     if uneven[-1:] != [last]:
         raise InputError("a quoted cell does not end; check its quotes")
-    yield from _checked_tables(text.rows_of(uneven, separator, strict=False), layout)
+    yield from _checked_tables(text.rows_of(uneven[:-1], separator, strict=False), layout)
 
 
 def _checked_tables(rows: Iterator[list[str]], layout: Layout) -> Iterator[Any]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from streamarm.arrays import Int32s, Mask
 from streamarm.errors import InputError
-from streamarm.files.columns import combined, texts
+from streamarm.files.columns import combined, encoded_in_arrow, texts
 from streamarm.files.layout import Layout
 from streamarm.files.reading import Reading
 from streamarm.files.values import NULLS, text_of
@@ -55,11 +55,10 @@ def with_restarts(piles: Iterable[Any], layout: Layout, reading: Reading) -> Lay
         numbers = pile[str(layout.basket[0])]
         is_plain = pa.types.is_string(numbers.type) or pa.types.is_integer(numbers.type)
         if is_plain and len(numbers):
-            found = pc.dictionary_encode(numbers, null_encoding="encode").combine_chunks()
-            ids, baskets = found.dictionary, found.indices.to_numpy()
+            ids, baskets = encoded_in_arrow(numbers)
         else:
-            names, baskets = _ids(pile, layout)
-            ids = pa.array(names, pa.string())
+            spelled, baskets = _ids(pile, layout)
+            ids = pa.array(spelled, pa.string())
         total += len(ids)
         for at in scopes:
             distinct, codes = days_of(pile[str(at)]) if at in layout.day else texts(pile[str(at)])
@@ -88,7 +87,7 @@ def days_of(column: Any) -> tuple[list[str], Int32s]:
     if pa.types.is_timestamp(column.type):
         return texts(column.cast(pa.date32()))
     is_text = pa.types.is_string(column.type) and len(column) and not column.null_count
-    if is_text and _ISO_DAY.match(column[0].as_py()) and len(pc.unique(pc.binary_length(column))) == 1:
+    if is_text and _ISO_DAY.match(column[0].as_py()) and _is_one_length(column):
         return texts(pc.binary_slice(column.cast(pa.binary()), 0, 10))
     distinct, codes = texts(column)
     distinct = ["" if text in NULLS else text for text in distinct]
@@ -97,6 +96,11 @@ def days_of(column: Any) -> tuple[list[str], Int32s]:
     days = pc.replace_substring_regex(pa.array(distinct, pa.string()), r"[T ,]*\d\d?:\d\d.*|^(\d{5})[.,]\d+$", r"\1")
     names, renumbered = texts(days)
     return names, renumbered[codes]
+
+
+def _is_one_length(column: Any) -> bool:
+    """Blanks aside: most files end in an empty row."""
+    return len(set(pc.unique(pc.binary_length(column)).to_pylist()) - {0}) == 1
 
 
 def _ids(table: Any, layout: Layout) -> tuple[list[str], Int32s]:
