@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -104,5 +105,6 @@ def _changed(rules: Rules, now: Indexes, before: Indexes, is_rising: bool) -> Ru
     nodes = rules.nodes[:, kept]
     sides = (Counts.of(counts.astype(np.int64), nodes) for counts in (now, before))
     changes = (association_p(*sides) * len(growth) <= TREND_LEVEL).astype(np.int8)
-    columns = dict(zip(TREND_COLUMNS, (recent[kept], before[whole][kept], growth, chances[kept], changes), strict=True))
+    values: list[Any] = [recent[kept], before[whole][kept], growth, chances[kept], changes]
+    columns = dict(zip(TREND_COLUMNS, values, strict=True))
     return Rules(rules.sets, nodes, **columns).with_measures(*columns)
