@@ -130,7 +130,7 @@ def test_each_sender_is_told_the_outcomes_of_its_own_body(start_daemon, tmp_path
 
 def test_the_grace_shrinks_before_ingest_pauses(start_redis, start_daemon):
     server, baskets = start_redis("--maxmemory", "12mb"), data.shop(1000)
-    daemon = start_daemon("--redis", server.url, "--window", 1000, "--retention", 1000)
+    daemon = start_daemon("--redis", server.url, "--window", 1000, "--retention", 1000, "--full-pass-every", "100ms")
 
     def sales(number):
         ids = (os.urandom(50).hex() if number else n for n in range(1000))
@@ -139,6 +139,11 @@ def test_the_grace_shrinks_before_ingest_pauses(start_redis, start_daemon):
     for number in range(250):
         assert daemon.outcomes(sales(number)) == {"counted": 1000}
     assert "the 7 days of grace shrink" in daemon.log
+    # Trims and full passes take turns, so passes go on once trimming has begun.
+    passes = daemon.get("status")["full_passes"]
+    for number in range(250, 260):
+        daemon.outcomes(sales(number))
+    eventually(lambda: daemon.get("status")["full_passes"] > passes)
     assert 0 < daemon.assert_exact(baskets)["baskets"] < daemon.get("status")["trimmed_early"]
     assert daemon.outcomes(sales(0)) == {"counted": 1000}
     daemon.stop()

@@ -51,6 +51,8 @@ class Maintenance:
         self._lease = lease
         self._compactor = Compactor(event_log, self._lease)
         self._last_conflict = -1
+        # A trim takes two rounds: one announces it, and the next drops the events.
+        self.has_just_announced = False
 
     def report_new_conflicts(self, ledger: Ledger) -> None:
         if ledger.conflicts and ledger.conflicts[-1] > self._last_conflict:
@@ -65,6 +67,7 @@ class Maintenance:
 
     def start(self, ledger: Ledger) -> Future[None] | None:
         """A round in the background, if the lease is ours."""
+        self.has_just_announced = False
         with suppress(LeaseLost):
             if self._lease.acquire():
                 self._report_conflicts(ledger)
@@ -93,6 +96,7 @@ class Maintenance:
         due, forced = (horizon(marks, marks[-1], spans, grace_from) for grace_from in (0, first + to_free))
         if forced.position > first:
             self._compactor.forget_before(forced.position, spans, forced.position - due.position)
+            self.has_just_announced = True
         if forced != due and time.monotonic() - self._warned > WARNING_SECONDS:
             self._warned = time.monotonic()
             log.warning(

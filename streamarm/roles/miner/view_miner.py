@@ -206,6 +206,8 @@ class ViewMiner:
             return
         # When both are due they take turns, so that neither starves the other.
         is_pass_due = position != self._confirmed and self._full_pass_timer.is_due
+        # Between the two rounds of a trim, a pass would read what is about to go while the log grows further.
+        is_pass_due &= not (self._run.maintains_log and self._maintenance.has_just_announced)
         sooner: float | None = BUSY_MAINTENANCE_SECONDS if position - self._maintained >= BUSY_EVENTS else None
         sooner = URGENT_MAINTENANCE_SECONDS if is_urgent else sooner
         if not (is_pass_due and self._is_turn_of_pass) and self._maintenance_timer.restart_if_due(sooner):
