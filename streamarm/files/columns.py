@@ -33,16 +33,11 @@ def encoded(column: Any) -> tuple[list[Any], Int32s]:
         return number_distinct(map(text_of, column.to_pylist()), len(column))
     if pa.types.is_nested(column.type):
         return column.to_pylist(), np.arange(len(column), dtype=np.int32)
-    distinct, codes = encoded_in_arrow(column)
-    return distinct.to_pylist(), codes
-
-
-def encoded_in_arrow(column: Any) -> tuple[Any, Int32s]:
     # Receipt numbers are hashed several times as fast as integers.
     keys = column.cast(pa.int64()) if _is_written_integers(column) else column
     found = pc.dictionary_encode(keys, null_encoding="encode")
     found = found.combine_chunks() if isinstance(found, pa.ChunkedArray) else found
-    return found.dictionary.cast(column.type), found.indices.to_numpy()
+    return found.dictionary.cast(column.type).to_pylist(), found.indices.to_numpy()
 
 
 def _is_written_integers(column: Any) -> bool:

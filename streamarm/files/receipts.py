@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from streamarm.arrays import Int32s, Mask
 from streamarm.errors import InputError
-from streamarm.files.columns import combined, encoded_in_arrow, texts
+from streamarm.files.columns import combined, texts
 from streamarm.files.layout import Layout
 from streamarm.files.reading import Reading
-from streamarm.files.values import NULLS, text_of
+from streamarm.files.values import NULLS
 
 # So many receipt numbers may span days or tills, as a tab does at midnight. From that many on, they restart.
 STRAY_SHARE, RESTARTING_SHARE = 0.05, 0.5
@@ -51,21 +51,14 @@ def with_restarts(piles: Iterable[Any], layout: Layout, reading: Reading) -> Lay
     scopes, total = [*layout.day, *layout.till], 0
     spanning = dict.fromkeys(scopes, 0)
     for pile in piles if scopes else ():
-        # The numbers stay in Arrow: only those that span something become Python's.
-        numbers = pile[str(layout.basket[0])]
-        is_plain = pa.types.is_string(numbers.type) or pa.types.is_integer(numbers.type)
-        if is_plain and len(numbers):
-            ids, baskets = encoded_in_arrow(numbers)
-        else:
-            spelled, baskets = _ids(pile, layout)
-            ids = pa.array(spelled, pa.string())
+        ids, baskets = _ids(pile, layout)
         total += len(ids)
         for at in scopes:
             distinct, codes = days_of(pile[str(at)]) if at in layout.day else texts(pile[str(at)])
             own = np.flatnonzero(codes != distinct.index("")) if "" in distinct else slice(None)
             one, owners, codes = np.zeros(len(ids), np.int32), baskets[own], codes[own]
             one[owners] = codes
-            spanning[at] += len(set(map(text_of, ids.take(np.unique(owners[one[owners] != codes])).to_pylist())) - {""})
+            spanning[at] += len({ids[each] for each in np.unique(owners[one[owners] != codes])} - {""})
     scopes = [at for at in scopes if spanning[at]]
     if not scopes:
         return replace(layout, day=[], till=[])
@@ -99,7 +92,7 @@ def days_of(column: Any) -> tuple[list[str], Int32s]:
 
 
 def _is_one_length(column: Any) -> bool:
-    """Blanks aside: most files end in an empty row."""
+    """Blanks aside: spreadsheets leave empty rows."""
     return len(set(pc.unique(pc.binary_length(column)).to_pylist()) - {0}) == 1
 
 
